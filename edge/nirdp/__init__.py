@@ -1,0 +1,1 @@
+"""Degree of polymerization of insulating paper from near-infrared spectra."""

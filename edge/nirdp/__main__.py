@@ -1,0 +1,3 @@
+from nirdp.cli.main import main
+
+main()

@@ -1,0 +1,108 @@
+"""The container of every stored fit: a NumPy .npz of plain arrays with a JSON card, no pickle."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from nirdp.errors import ModelError
+
+MAX_BYTES = 2 << 30
+Card = TypeVar("Card")
+Arrays = dict[str, NDArray[Any]]
+
+
+class _Envelope(msgspec.Struct):
+    kind: str
+    version: int
+    card: msgspec.Raw
+
+
+def read_bytes(path: Path, kind: str) -> bytes:
+    """Read a model or a file that belongs to one."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ModelError(f"{path} is over 2 GB, too large for a {kind}.", "Check the path.")
+        return path.read_bytes()
+    except OSError as error:
+        raise ModelError(
+            f"Cannot read the {kind} {path}: {error.strerror}.", "Check the path."
+        ) from error
+
+
+@dataclass(frozen=True)
+class FileFormat(Generic[Card]):
+    """One kind of stored file. `made_by` is the command that writes it, for error messages."""
+
+    kind: str
+    version: int
+    card_type: type[Card]
+    made_by: str
+
+    def encode_card(self, card: Card) -> bytes:
+        body = msgspec.Raw(msgspec.json.encode(card))
+        return msgspec.json.encode(_Envelope(self.kind, self.version, body))
+
+    def decode_card(self, text: bytes | str, name: str) -> Card:
+        try:
+            envelope = msgspec.json.decode(text, type=_Envelope)
+            if envelope.kind != self.kind:
+                raise ModelError(f"{name} is a {envelope.kind}, not a {self.kind}.", self._remedy)
+            if envelope.version > self.version:
+                raise ModelError(
+                    f"{name} has format version {envelope.version}; "
+                    f"this nirdp reads up to {self.version}.",
+                    "Upgrade nirdp.",
+                )
+            return msgspec.json.decode(envelope.card, type=self.card_type)
+        except msgspec.MsgspecError as error:
+            raise self.unreadable(name) from error
+
+    def pack(self, card: Card, arrays: Mapping[str, NDArray[Any]]) -> bytes:
+        """Equal content gives equal bytes, so that a hash identifies it."""
+        members = {"card": np.frombuffer(self.encode_card(card), np.uint8), **arrays}
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for name, array in members.items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+                    np.save(member, array, allow_pickle=False)
+        return buffer.getvalue()
+
+    def unpack(self, content: bytes, name: str) -> tuple[Card, Arrays]:
+        try:
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                    raise ModelError(f"{name} expands to more than 2 GB.", self._remedy)
+                arrays = {
+                    member.removesuffix(".npy"): np.lib.format.read_array(archive.open(member))
+                    for member in archive.namelist()
+                }
+            card = arrays.pop("card").tobytes()
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            KeyError,
+            MemoryError,
+            RuntimeError,
+            ValueError,
+        ) as error:
+            raise self.unreadable(name) from error
+        return self.decode_card(card, name), arrays
+
+    def read(self, path: Path) -> tuple[Card, Arrays]:
+        return self.unpack(read_bytes(path, self.kind), str(path))
+
+    def unreadable(self, name: str) -> ModelError:
+        return ModelError(f"{name} is damaged, or is not a nirdp {self.kind}.", self._remedy)
+
+    @property
+    def _remedy(self) -> str:
+        return f"Give a file written by `{self.made_by}`, or restore it from a copy."

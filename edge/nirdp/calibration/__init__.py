@@ -1,0 +1,1 @@
+"""Moving a model to a new spectrometer, on numpy alone."""

@@ -1,0 +1,1 @@
+"""An exported model: its card, its source library, and the road from spectrum to result."""

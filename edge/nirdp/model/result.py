@@ -1,0 +1,31 @@
+"""What a prediction returns."""
+
+from typing import Literal
+
+import msgspec
+
+Status = Literal["ok", "below_range", "above_range", "refused"]
+
+
+class Result(msgspec.Struct, frozen=True, gc=False):
+    """One estimate. `value`, `low` and `high` (a 90% interval) are None unless `status` is ok.
+
+    `raw_estimate` is the model's bare output, for diagnosis: never show it as a result.
+    """
+
+    sample_id: str
+    status: Status
+    reason: str | None
+    value: float | None
+    low: float | None
+    high: float | None
+    raw_estimate: float | None
+    simulated: bool
+
+
+class SpecimenResult(msgspec.Struct, frozen=True):
+    """One estimate from several spots of a specimen, with their standard deviation."""
+
+    result: Result
+    spots: list[Result]
+    spread: float | None

@@ -1,0 +1,39 @@
+"""The one place that imports ONNX Runtime, so that its telemetry is always off."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic
+
+from numpy.typing import NDArray
+
+from nirdp.archive import Card, FileFormat
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+onnxruntime.disable_telemetry_events()  # older Windows builds ignore the variable
+
+CARD_KEY = "nirdp.card"
+
+
+class Graph(Generic[Card]):
+    """An ONNX graph ready to run, with the card kept in its metadata."""
+
+    def __init__(self, content: bytes, name: str, file_format: FileFormat[Card]) -> None:
+        options = onnxruntime.SessionOptions()
+        # One thread: the graphs are small, and a pool costs start-up time and spins when idle.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(
+                content, options, providers=["CPUExecutionProvider"], enable_fallback=False
+            )
+            card = self._session.get_modelmeta().custom_metadata_map[CARD_KEY]
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise file_format.unreadable(name) from error
+        self.card = file_format.decode_card(card, name)
+
+    def run(self, outputs: Sequence[str], inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
+        results: list[NDArray[Any]] = self._session.run(outputs, inputs)
+        return results

@@ -1,0 +1,1 @@
+"""Spectra in memory, and the files they come from."""

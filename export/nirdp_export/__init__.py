@@ -1,0 +1,1 @@
+"""The training side of nirdp: networks, training, ONNX export and studies."""
