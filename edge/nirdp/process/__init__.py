@@ -1,0 +1,1 @@
+"""Moving a regression on named process variables from one plant unit or period to another."""
