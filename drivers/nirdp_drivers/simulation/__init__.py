@@ -1,0 +1,1 @@
+"""What an emulated unit looks at, and how its optics turn that into counts."""
