@@ -39,6 +39,7 @@ MATERIALS = {
     "JW50": Material(1040, 1.55e-5, 0.047, 0.40, 92, 1.7),
     "B31A": Material(1090, 1.10e-5, 0.058, 0.20, 62, 0.8),  # pressboard
 }
+ARCHIVE_SIZE = len(MATERIALS) * len(OVEN_DAYS)
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,13 @@ class Specimen:
     scatter_per_cm: float
 
 
-def archive() -> list[Specimen]:
-    """The fixed 300: every material, taken from the oven every second day for 100 days."""
-    return list(_archive().values())
+def archive(count: int = ARCHIVE_SIZE) -> list[Specimen]:
+    """The fixed 300: every material, taken from the oven every second day for 100 days.
+
+    A smaller count takes the materials in turn, on days spread over the whole run.
+    """
+    specimens, kinds = list(_archive().values()), len(MATERIALS)
+    return [specimens[kinds * (n * len(OVEN_DAYS) // count) + n % kinds] for n in range(count)]
 
 
 def new_specimen(seed: int, dp: float | None = None, paper_type: str | None = None) -> Specimen:
