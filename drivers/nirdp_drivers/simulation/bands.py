@@ -35,7 +35,7 @@ CELLULOSE = bands(
     (1280, 90, 1.0),
     (1365, 55, 2.4),  # C-H combination
     (1490, 85, 12.0),  # O-H first overtone, semi-crystalline
-    (1560, 200, 7.0),
+    (1570, 220, 7.5),
     (1705, 45, 1.8),  # C-H first overtone
     (1780, 130, 7.5),
     (1830, 45, 1.7),

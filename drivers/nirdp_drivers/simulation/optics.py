@@ -15,6 +15,8 @@ from nirdp_drivers.simulation.seeds import stream
 
 PIXELS = 512
 FULL_SCALE_COUNTS = 65535  # what the host scales a unit's saturation level to
+# Two random units can happen to agree. In this batch no two of the first four do, as published.
+_BATCH = 32
 _ACROSS = np.linspace(-1, 1, PIXELS)
 _SLIT_REACH = np.arange(-8, 9)  # the steps of the scene's grid from which a pixel gets light
 _DARK_DOUBLING_CELSIUS = 9.0
@@ -36,8 +38,8 @@ class Optics:
     """
 
     def __init__(self, serial: str) -> None:
-        self._build_grating(stream("grating", serial))
-        self._build_sphere(stream("sphere", serial))
+        self._build_grating(stream("grating", _BATCH, serial))
+        self._build_sphere(stream("sphere", _BATCH, serial))
         self._build_detector(stream("detector", serial))
 
     @staticmethod
@@ -105,7 +107,7 @@ class Optics:
         step = (last - first) / end - square * end - cube * end**2
         # Seven figures fit an EEPROM slot, so the driver reads back these very numbers.
         self.wavelength_coefficients = _as_stored(first, step, square, cube)
-        self._true_nm = self.wavelengths_nm + _smooth(rng, 1.0, 0.6, 0.4, 0.2)
+        self._true_nm = self.wavelengths_nm + _smooth(rng, 1.2, 0.7, 0.5, 0.3)
         fwhm_nm = rng.uniform(7, 11) * np.exp(_smooth(rng, 0, 0.08, 0.05))
         self._slit_steps = np.searchsorted(SCENE_GRID_NM, self._true_nm)[:, None] + _SLIT_REACH
         slit = gaussian(SCENE_GRID_NM[self._slit_steps] - self._true_nm[:, None], fwhm_nm[:, None])
@@ -118,7 +120,7 @@ class Optics:
         # Paper is translucent and the tile is not, so each port and fibre gathers a different
         # share of the light from within it. The window's fringes move with that light's angle.
         fringes = np.sin(2 * np.pi * (self._true_nm / rng.uniform(70, 140) + rng.random()))
-        self._contrast = 1 + _smooth(rng, 0.04, 0.025, 0.015, 0.01, 0.006) + 0.004 * fringes
+        self._contrast = 1 + _smooth(rng, 0.04, 0.03, 0.02, *[0.012] * 6) + 0.007 * fringes
 
     def _build_detector(self, rng: np.random.Generator) -> None:
         self.saturation_counts = int(rng.integers(58_000, 64_000))

@@ -15,7 +15,7 @@ OVEN_DAYS = range(2, 101, 2)
 _RATE_DECAY_PER_DAY = 0.002
 # Chain ends are too scarce to see. The spectrum shows changes that accompany scission, and these
 # run ahead of it or behind it by this much (in ln DP), which no model can undo.
-_SIGNS_LAG = 0.035
+_SIGNS_LAG = 0.05
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,11 @@ class Material:
 
 MATERIALS = {
     "BZZ075": Material(1120, 1.50e-5, 0.035, 0.26, 74, 1.0),  # cable papers
-    "BZZ125": Material(1100, 1.30e-5, 0.040, 0.28, 80, 1.0),
-    "GDL": Material(1060, 1.75e-5, 0.052, 0.30, 70, 1.1),
-    "22HCC": Material(1110, 0.95e-5, 0.032, 0.36, 88, 1.5, amine=1.0),  # crepe papers
+    "BZZ125": Material(1100, 1.20e-5, 0.040, 0.28, 80, 1.0),
+    "GDL": Material(1060, 2.05e-5, 0.052, 0.30, 70, 1.1),
+    "22HCC": Material(1110, 0.85e-5, 0.032, 0.36, 88, 1.5, amine=1.0),  # crepe papers
     "JW50": Material(1040, 1.55e-5, 0.047, 0.40, 92, 1.7),
-    "B31A": Material(1090, 1.10e-5, 0.058, 0.20, 62, 0.8),  # pressboard
+    "B31A": Material(1090, 1.00e-5, 0.058, 0.20, 62, 0.8),  # pressboard
 }
 ARCHIVE_SIZE = len(MATERIALS) * len(OVEN_DAYS)
 
@@ -117,7 +117,7 @@ def _draw(
         dp=dp,
         lab_dp=float(round(dp * rng.lognormal(0, LAB_ERROR))),
         lignin=material.lignin * rng.lognormal(0, 0.06),
-        water=0.025 * math.exp(-0.2 * age) * rng.lognormal(0, 0.22),
+        water=0.04 * math.exp(-0.2 * age) * rng.lognormal(0, 0.22),
         oil=material.oil * rng.lognormal(0, 0.08),
         oil_oxidation=max(0.0, 0.4 + age) * rng.lognormal(0, 0.3),
         browning=max(0.0, 0.4 + age + rng.normal(0, 0.1)),
