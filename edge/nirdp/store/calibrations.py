@@ -1,0 +1,108 @@
+"""Calibrations, the log of which was active, and the bytes of every model and calibration used."""
+
+from itertools import pairwise
+
+import msgspec
+from msgspec.structs import replace
+
+from nirdp.store.database import Database, NotFoundError, to_json, utc_now
+from nirdp.store.records import StoredCalibration
+
+_SELECT = """SELECT * FROM (
+    SELECT id, record, unit, model_sha256, id = (
+        SELECT calibration_id FROM activations JOIN calibrations AS other
+        ON other.id = calibration_id
+        WHERE other.unit = this.unit AND other.model_sha256 = this.model_sha256
+        ORDER BY activations.id DESC LIMIT 1) AS active
+    FROM calibrations AS this)"""
+
+
+class Files:
+    """Bytes by their SHA-256, so that a reading can be recomputed when the files are long gone."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def keep(self, sha256: str, content: bytes) -> None:
+        if not self._database.rows("SELECT 1 FROM files WHERE sha256 = ?", sha256):
+            self._database.write("INSERT OR IGNORE INTO files VALUES (?, ?)", sha256, content)
+
+    def get(self, sha256: str) -> bytes:
+        for (content,) in self._database.rows("SELECT content FROM files WHERE sha256 = ?", sha256):
+            return bytes(content)
+        raise NotFoundError(
+            f"The store has no file with the hash {sha256[:12]}.", "Name the file with --model."
+        )
+
+
+class Calibrations:
+    """A unit has at most one active calibration for each model."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, calibration: StoredCalibration, content: bytes) -> StoredCalibration:
+        """Store a calibration and make it the active one."""
+        identity = (calibration.unit, calibration.sha256)
+        with self._database.transaction() as connection:
+            connection.execute(
+                "INSERT OR IGNORE INTO files VALUES (?, ?)", (calibration.sha256, content)
+            )
+            connection.execute(
+                "INSERT OR IGNORE INTO calibrations (unit, sha256, model_sha256, record) "
+                "VALUES (?, ?, ?, ?)",
+                (*identity, calibration.model_sha256, to_json(calibration)),
+            )
+            [(calibration_id,)] = connection.execute(
+                "SELECT id FROM calibrations WHERE unit = ? AND sha256 = ?", identity
+            )
+            connection.execute(
+                "INSERT INTO activations VALUES (NULL, ?, ?)",
+                (calibration_id, utc_now().timestamp()),
+            )
+        return self.get(calibration_id)
+
+    def activate(self, calibration_id: int) -> StoredCalibration:
+        calibration = self.get(calibration_id)
+        self._database.write(
+            "INSERT INTO activations VALUES (NULL, ?, ?)", calibration_id, utc_now().timestamp()
+        )
+        return replace(calibration, active=True)
+
+    def roll_back(self, unit: str | None = None) -> StoredCalibration:
+        """Activate the calibration made before the active one, for the model calibrated last."""
+        stored = self.all(unit)
+        units = sorted({calibration.unit for calibration in stored})
+        if len(units) > 1:
+            raise NotFoundError(
+                f"Several units have calibrations: {', '.join(units)}.", "Name one with --device."
+            )
+        same_model = [each for each in stored if each.model_sha256 == stored[-1].model_sha256]
+        for earlier, later in pairwise(same_model):
+            if later.active:
+                return self.activate(earlier.id)
+        raise NotFoundError(
+            "There is no earlier calibration to roll back to.", "`nirdp calibrations` lists them."
+        )
+
+    def get(self, calibration_id: int) -> StoredCalibration:
+        for calibration in self._select("id = ?", calibration_id):
+            return calibration
+        raise NotFoundError(
+            f"There is no calibration {calibration_id}.", "`nirdp calibrations` lists them."
+        )
+
+    def active(self, unit: str, model_sha256: str) -> StoredCalibration | None:
+        found = self._select("unit = ? AND model_sha256 = ? AND active", unit, model_sha256)
+        return next(iter(found), None)
+
+    def all(self, unit: str | None = None) -> list[StoredCalibration]:
+        """Oldest first."""
+        return self._select("unit = coalesce(?, unit)", unit)
+
+    def _select(self, where: str, *parameters: object) -> list[StoredCalibration]:
+        rows = self._database.rows(f"{_SELECT} WHERE {where} ORDER BY id", *parameters)
+        return [
+            replace(msgspec.json.decode(text, type=StoredCalibration), id=key, active=bool(active))
+            for key, text, _, _, active in rows
+        ]

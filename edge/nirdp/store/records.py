@@ -1,0 +1,140 @@
+"""The stored records. Times are UTC. A field added later needs a default, for older stores."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from nirdp.model.result import Status
+
+Kind = Literal["dark", "white"]
+Verdict = Literal["pass", "warning", "breach"]
+
+
+class Counts(msgspec.Struct, frozen=True):
+    """An exposure as the driver gave it. Arrays are little-endian float32, one value a pixel."""
+
+    mean: bytes
+    noise: bytes
+    saturated_pixels: list[int]
+    detector_celsius: float | None
+
+
+class Spot(msgspec.Struct, frozen=True):
+    """The raw counts of one spot, and the ids of the references in force."""
+
+    counts: Counts
+    dark_id: int
+    white_id: int
+
+
+class Reference(msgspec.Struct, frozen=True, kw_only=True):
+    """A dark or a white. One that failed is kept too, with its `fault`: cause and remedy."""
+
+    id: int = 0
+    kind: Kind
+    taken_at: datetime
+    unit: str
+    integration_ms: float
+    scans: int
+    fault: tuple[str, str] | None
+    identity: msgspec.Raw
+    counts: Counts
+
+
+class Reading(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """One measurement of a specimen. The fields from `sample_id` to `simulated` are a Result's.
+
+    Attributes:
+        spread: The standard deviation between spots; like `spot_values`, only when ok.
+        condition: The class under the limit scheme named `scheme`, or "undecided".
+        fault: Why no model or calibration could make this reading valid.
+        check_id: The unit's last check at the time.
+        lab_value: The laboratory's value attached last.
+        recomputed_at: Set on a recomputation, which carries the original's id.
+    """
+
+    id: int = 0
+    taken_at: datetime
+    sample_id: str
+    status: Status
+    reason: str | None = None
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    raw_estimate: float | None = None
+    simulated: bool
+    target: str = "dp"
+    spread: float | None = None
+    spot_values: tuple[float, ...] = ()
+    condition: str | None = None
+    scheme: str | None = None
+    asset: str = ""
+    location: str = ""
+    paper_type: str = ""
+    note: str = ""
+    unit: str
+    integration_ms: float
+    scans: int
+    model_sha256: str
+    calibration_sha256: str | None = None
+    fault: str | None = None
+    check_id: int | None = None
+    lab_value: float | None = None
+    recomputed_at: datetime | None = None
+
+
+class Chart(msgspec.Struct, frozen=True):
+    """A control chart's centre line and the standard deviation that sets its limits."""
+
+    centre: float
+    sigma: float
+    started_at: datetime
+
+
+class Check(msgspec.Struct, frozen=True, kw_only=True):
+    """One reading of a control specimen, judged against its chart."""
+
+    id: int = 0
+    taken_at: datetime
+    unit: str
+    control: str
+    verdict: Verdict
+    reason: str | None
+    value: float | None
+    chart: Chart
+    simulated: bool
+    model_sha256: str
+    calibration_sha256: str | None
+
+
+class StoredCalibration(msgspec.Struct, frozen=True, kw_only=True):
+    """A calibration of one unit for one model. Its bytes are in the store under `sha256`."""
+
+    id: int = 0
+    stored_at: datetime
+    unit: str
+    model_sha256: str
+    sha256: str
+    specimens: int
+    rmse: float | None
+    simulated: bool
+    active: bool = False
+
+
+class SessionSpecimen(msgspec.Struct, frozen=True):
+    """A specimen of a guided calibration, with the number of spots scanned so far."""
+
+    name: str
+    lab_value: float | None
+    skipped: bool
+    spots: int
+
+
+class GasAnalysis(msgspec.Struct, frozen=True):
+    """`record` is JSON: `msgspec.json.decode(analysis.record, type=YourType)`."""
+
+    id: int
+    asset: str
+    sampled_at: datetime
+    record: msgspec.Raw

@@ -1,0 +1,92 @@
+"""The tables. A store's `user_version` is the number of migrations that it has had.
+
+A released migration never changes: append a new one. A `record` is the JSON of a type in
+records.py; the columns beside it repeat what queries filter on.
+"""
+
+APPLICATION_ID = int.from_bytes(b"NIRD")
+
+MIGRATIONS: list[list[str]] = [
+    [
+        f"PRAGMA application_id = {APPLICATION_ID}",
+        # AUTOINCREMENT: an id that a subscriber has seen is never given out again.
+        """CREATE TABLE readings (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            taken_at REAL NOT NULL,
+            asset TEXT NOT NULL COLLATE NOCASE,
+            location TEXT NOT NULL COLLATE NOCASE,
+            unit TEXT NOT NULL COLLATE NOCASE,
+            status TEXT NOT NULL,
+            simulated INTEGER NOT NULL,
+            idempotency_key TEXT UNIQUE,
+            record TEXT NOT NULL)""",
+        "CREATE INDEX readings_by_asset ON readings (asset)",
+        # Apart from the readings, so that listing them does not page through spectra.
+        """CREATE TABLE reading_counts (
+            reading_id INTEGER PRIMARY KEY REFERENCES readings,
+            counts BLOB NOT NULL)""",
+        """CREATE TABLE lab_values (
+            id INTEGER PRIMARY KEY,
+            reading_id INTEGER NOT NULL REFERENCES readings,
+            attached_at REAL NOT NULL,
+            value REAL NOT NULL)""",
+        "CREATE INDEX lab_values_by_reading ON lab_values (reading_id)",
+        """CREATE TABLE recomputations (
+            id INTEGER PRIMARY KEY,
+            reading_id INTEGER NOT NULL REFERENCES readings,
+            record TEXT NOT NULL)""",
+        "CREATE INDEX recomputations_by_reading ON recomputations (reading_id)",
+        "CREATE TABLE deliveries (name TEXT PRIMARY KEY, reading_id INTEGER NOT NULL)",
+        """CREATE TABLE reference_scans (
+            id INTEGER PRIMARY KEY,
+            unit TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            integration_ms REAL NOT NULL,
+            scans INTEGER NOT NULL,
+            record TEXT NOT NULL)""",
+        "CREATE INDEX reference_scans_by_unit ON reference_scans (unit, kind)",
+        """CREATE TABLE checks (
+            id INTEGER PRIMARY KEY,
+            unit TEXT NOT NULL COLLATE NOCASE,
+            control TEXT NOT NULL COLLATE NOCASE,
+            record TEXT NOT NULL,
+            counts BLOB NOT NULL)""",
+        "CREATE INDEX checks_by_unit ON checks (unit)",
+        "CREATE TABLE files (sha256 TEXT PRIMARY KEY, content BLOB NOT NULL)",
+        """CREATE TABLE calibrations (
+            id INTEGER PRIMARY KEY,
+            unit TEXT NOT NULL COLLATE NOCASE,
+            model_sha256 TEXT NOT NULL,
+            sha256 TEXT NOT NULL REFERENCES files,
+            record TEXT NOT NULL,
+            UNIQUE (unit, sha256))""",
+        """CREATE TABLE activations (
+            id INTEGER PRIMARY KEY,
+            calibration_id INTEGER NOT NULL REFERENCES calibrations,
+            activated_at REAL NOT NULL)""",
+        """CREATE TABLE sessions (
+            id INTEGER PRIMARY KEY,
+            unit TEXT NOT NULL COLLATE NOCASE,
+            model_sha256 TEXT NOT NULL,
+            started_at REAL NOT NULL)""",
+        """CREATE TABLE session_specimens (
+            id INTEGER PRIMARY KEY,
+            session_id INTEGER NOT NULL REFERENCES sessions,
+            name TEXT NOT NULL,
+            lab_value REAL,
+            skipped INTEGER NOT NULL DEFAULT 0,
+            UNIQUE (session_id, name))""",
+        """CREATE TABLE session_scans (
+            id INTEGER PRIMARY KEY,
+            specimen_id INTEGER NOT NULL REFERENCES session_specimens,
+            discarded INTEGER NOT NULL DEFAULT 0,
+            record TEXT NOT NULL)""",
+        "CREATE INDEX session_scans_by_specimen ON session_scans (specimen_id)",
+        """CREATE TABLE gas_analyses (
+            id INTEGER PRIMARY KEY,
+            asset TEXT NOT NULL COLLATE NOCASE,
+            sampled_at REAL NOT NULL,
+            record TEXT NOT NULL,
+            UNIQUE (asset, sampled_at, record))""",
+    ],
+]

@@ -1,0 +1,77 @@
+"""What is kept for each spectrometer: its references and its checks."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from nirdp.store.database import Database, to_json
+from nirdp.store.records import Check, Kind, Reference, Spot
+
+
+class References:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, reference: Reference) -> Reference:
+        reference_id = self._database.write(
+            "INSERT INTO reference_scans VALUES (NULL, ?, ?, ?, ?, ?)",
+            reference.unit,
+            reference.kind,
+            reference.integration_ms,
+            reference.scans,
+            to_json(reference),
+        )
+        return replace(reference, id=reference_id)
+
+    def get(self, reference_id: int) -> Reference:
+        return self._newest("id = ?", reference_id)[0]
+
+    def latest(
+        self, unit: str, kind: Kind, settings: tuple[float, int] | None = None
+    ) -> Reference | None:
+        """The last attempt, good or not; under any settings unless (integration ms, scans)."""
+        where = "unit = ? AND kind = ?" + (" AND integration_ms = ? AND scans = ?" * bool(settings))
+        return next(iter(self._newest(where, unit, kind, *settings or ())), None)
+
+    def _newest(self, where: str, *parameters: object) -> list[Reference]:
+        rows = self._database.rows(
+            f"SELECT id, record FROM reference_scans WHERE {where} ORDER BY id DESC LIMIT 1",
+            *parameters,
+        )
+        return [replace(msgspec.json.decode(text, type=Reference), id=key) for key, text in rows]
+
+
+class Checks:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, check: Check, spots: Sequence[Spot]) -> Check:
+        check_id = self._database.write(
+            "INSERT INTO checks VALUES (NULL, ?, ?, ?, ?)",
+            check.unit,
+            check.control,
+            to_json(check),
+            msgspec.msgpack.encode(spots),
+        )
+        return replace(check, id=check_id)
+
+    def get(self, check_id: int) -> Check:
+        return self._newest("id = ?", 1, check_id)[0]
+
+    def latest(self, unit: str) -> Check | None:
+        """The unit's last check, of whichever control specimen."""
+        return next(iter(self._newest("unit = ?", 1, unit)), None)
+
+    def recent(self, unit: str, control: str, limit: int = 20) -> list[Check]:
+        """The last checks on a control specimen's present chart, oldest first."""
+        checks = self._newest("unit = ? AND control = ?", limit, unit, control)
+        return [check for check in reversed(checks) if check.chart == checks[0].chart]
+
+    def _newest(self, where: str, limit: int, *parameters: object) -> list[Check]:
+        rows = self._database.rows(
+            f"SELECT id, record FROM checks WHERE {where} ORDER BY id DESC LIMIT ?",
+            *parameters,
+            limit,
+        )
+        return [replace(msgspec.json.decode(text, type=Check), id=key) for key, text in rows]
