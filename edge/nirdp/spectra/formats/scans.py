@@ -1,0 +1,81 @@
+"""What every format's reader returns."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from nirdp.arrays import Floats
+from nirdp.errors import InputError
+from nirdp.spectra.batch import INSTRUMENT, INTEGRATION_MS, SCANS
+from nirdp.spectra.options import Axis, Units
+from nirdp.tables.numbers import to_number
+
+# The column that says what a row's values are. `convert` writes it unless they are absorbance.
+UNITS = "spectrum_units"
+UNKNOWN = "unknown"
+BOXCAR = "boxcar"
+
+
+@dataclass(frozen=True)
+class Scans:
+    """Spectra as a file has them.
+
+    Attributes:
+        positions: (points,), in the file's order and unit.
+        values: (rows, points).
+        axis: The unit of `positions`, if the file names it.
+        sample_ids: None if the file is named for the one specimen that it holds.
+        columns: As in `Spectra`. Without a `UNITS` column, it is a plain table of absorbance.
+        references: The dark and the white (points,), where the file has them beside its counts.
+    """
+
+    positions: Floats
+    values: Floats
+    axis: Axis | None = None
+    sample_ids: Sequence[str] | None = None
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    references: tuple[Floats, Floats] | None = None
+
+
+def header_columns(
+    rows: int,
+    units: Units | None,
+    *,
+    serial: str = "",
+    integration: str = "",
+    ms_per_unit: float = 1,
+    scans: str = "",
+    boxcar: str = "",
+) -> dict[str, Sequence[str]]:
+    """The columns that a vendor's header gives to each of its rows."""
+    time = to_number(integration)
+    cells = {
+        INSTRUMENT: serial,
+        INTEGRATION_MS: f"{time * ms_per_unit:.9g}" if time else "",
+        SCANS: scans,
+        BOXCAR: boxcar,
+        UNITS: units or UNKNOWN,
+    }
+    return {name: [str(cell)] * rows for name, cell in cells.items() if cell}
+
+
+def named_units(words: str) -> Units | None:
+    """What a title such as 'Reflectance (%)' says. 'Reflectance' alone leaves the scale open."""
+    if re.search(r"^abs\b|absorbance|log\s*\(1/[rt]\)|吸光度", words, re.IGNORECASE):
+        return Units.ABSORBANCE
+    if re.search("%|percent", words, re.IGNORECASE):
+        return Units.PERCENT
+    return Units.COUNTS if "counts" in words.lower() else None
+
+
+def specimen_of(source: str) -> str:
+    """The sample id that a file's name stands for."""
+    path = PurePath(source)
+    # In 'T1.2' the ending is part of the name; OOIBase32 puts its channel before the ending.
+    stem = path.name if path.suffix[1:].isdigit() else path.stem
+    return re.sub(r"\.(Master|Slave\d)$", "", stem).encode(errors="replace").decode()
+
+
+def damaged(source: str, fault: str) -> InputError:
+    return InputError(f"{source} is damaged: {fault}.", "Copy or export the file again.")

@@ -1,0 +1,119 @@
+"""The one way in for spectra from files: any format, to absorbance on ascending wavelengths."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from nirdp.errors import InputError
+from nirdp.spectra.axis import in_nanometres
+from nirdp.spectra.batch import Spectra
+from nirdp.spectra.formats.detect import read_scans
+from nirdp.spectra.formats.scans import UNITS, UNKNOWN, Scans, specimen_of
+from nirdp.spectra.options import Axis, ReadOptions, Units
+from nirdp.spectra.paths import expand
+from nirdp.spectra.units import References, is_plausible, marked, to_absorbance, units_of
+from nirdp.tables.source import open_source
+
+__all__ = ["ReadOptions", "Reader", "joined", "parse_spectra", "read_spectra", "stream_spectra"]
+
+DEFAULTS = ReadOptions()
+
+
+def stream_spectra(
+    paths: Iterable[Path | str], options: ReadOptions = DEFAULTS
+) -> Iterator[Spectra]:
+    """Absorbance from files, folders and wildcards, in order and in batches of bounded size."""
+    reader = Reader(options)
+    for path in expand(paths, (options.dark, options.white)):
+        yield from reader.absorbance(str(path))
+
+
+def read_spectra(paths: Iterable[Path | str], options: ReadOptions = DEFAULTS) -> list[Spectra]:
+    """Absorbance from files, folders and wildcards: one `Spectra` for each file."""
+    reader = Reader(options)
+    files = expand(paths, (options.dark, options.white))
+    return [spectra for path in files for spectra in joined(reader.absorbance(str(path)))]
+
+
+def parse_spectra(content: bytes, name: str, options: ReadOptions = DEFAULTS) -> list[Spectra]:
+    """Absorbance from the content of a file called `name`, which is never opened."""
+    return joined(Reader(options).absorbance(name, content))
+
+
+def joined(batches: Iterable[Spectra]) -> list[Spectra]:
+    """One file's batches as one `Spectra`, or as one for each grid if the file has several."""
+    runs: list[list[Spectra]] = []
+    for batch in batches:
+        if runs and np.array_equal(runs[-1][0].wavelengths_nm, batch.wavelengths_nm):
+            runs[-1].append(batch)
+        else:
+            runs.append([batch])
+    return [run[0] if len(run) == 1 else _stacked(run) for run in runs]
+
+
+class Reader:
+    """Reads files under one set of options, and their dark and white only once."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._units = options.units
+        self._references: References | None = None
+        if options.dark and options.white and options.units in (None, Units.COUNTS):
+            self._units = Units.COUNTS
+            self._references = (self._reference(options.dark), self._reference(options.white))
+        elif options.dark or options.white:
+            raise InputError(
+                "--dark and --white go together, and with counts alone.",
+                "Give both and no other --units, or give neither.",
+            )
+
+    def absorbance(self, name: str, content: bytes | None = None) -> Iterator[Spectra]:
+        for index, (spectra, own_references) in enumerate(self._read(name, content)):
+            units = units_of(spectra, self._units, check=index == 0)
+            yield to_absorbance(spectra, units, self._references or own_references)
+
+    def as_they_are(self, name: str) -> Iterator[Spectra]:
+        """A file's own values. Any that may not be absorbance are marked in a `UNITS` column."""
+        for spectra, _ in self._read(name, None):
+            plain = UNITS in spectra.columns or is_plausible(spectra, Units.ABSORBANCE)
+            yield spectra if plain else marked(spectra, UNKNOWN)
+
+    def _read(
+        self, name: str, content: bytes | None
+    ) -> Iterator[tuple[Spectra, References | None]]:
+        with open_source(name, content, self._options.encoding) as source:
+            for scans in read_scans(source):
+                axis = scans.axis or self._options.axis
+                references = None
+                if scans.references:
+                    dark, white = (Scans(scans.positions, row[None]) for row in scans.references)
+                    references = (_spectra(name, dark, axis), _spectra(name, white, axis))
+                yield _spectra(name, scans, axis), references
+
+    def _reference(self, path: Path) -> Spectra:
+        reference, *others = joined(self.as_they_are(str(path)))
+        if others or len(set(reference.sample_ids)) > 1:
+            raise InputError(
+                f"{path} holds spectra of several names, so it is no single dark or white.",
+                "Give the dark and the white a file each.",
+            )
+        units_of(reference, Units.COUNTS, check=False)
+        return reference
+
+
+def _spectra(name: str, scans: Scans, axis: Axis | None) -> Spectra:
+    wavelengths_nm, values = in_nanometres(name, scans.positions, axis, scans.values)
+    sample_ids = scans.sample_ids or [specimen_of(name)] * len(values)
+    return Spectra(wavelengths_nm, values, sample_ids, scans.columns, name)
+
+
+def _stacked(batches: Sequence[Spectra]) -> Spectra:
+    names = dict.fromkeys(name for batch in batches for name in batch.columns)
+    return Spectra(
+        batches[0].wavelengths_nm,
+        np.concatenate([batch.values for batch in batches]),
+        [sample_id for batch in batches for sample_id in batch.sample_ids],
+        {name: [cell for batch in batches for cell in batch.column(name)] for name in names},
+        batches[0].source,
+    )
