@@ -5,26 +5,25 @@ ageing products are assumptions: no spectra of aged insulating paper were at han
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-Curve = NDArray[np.float64]
+from nirdp_drivers.spectrometer import Floats
 
-SCENE_GRID_NM: Curve = np.arange(860.0, 2242.0, 2.0)
-
-
-def gaussian(distance_nm: Curve, fwhm_nm: float | Curve) -> Curve:
-    return np.exp(-4 * np.log(2) * np.square(distance_nm / fwhm_nm))
+SCENE_GRID_NM: Floats = np.arange(860.0, 2242.0, 2.0)
 
 
-def bands(*rows: tuple[float, float, float]) -> Curve:
+def gaussian(distance_nm: Floats, fwhm_nm: float | Floats) -> Floats:
+    return np.exp2(-4 * np.square(distance_nm / fwhm_nm))
+
+
+def bands(*rows: tuple[float, float, float]) -> Floats:
     """Sum bands given as (centre in nm, full width at half height in nm, height)."""
-    total: Curve = np.sum(
+    total: Floats = np.sum(
         [height * gaussian(SCENE_GRID_NM - centre, width) for centre, width, height in rows], axis=0
     )
     return total
 
 
-def _visible_tail(decay_nm: float) -> Curve:
+def _visible_tail(decay_nm: float) -> Floats:
     """The end of an electronic absorption in the visible; 1 at 900 nm."""
     return np.exp((900 - SCENE_GRID_NM) / decay_nm)
 

@@ -10,8 +10,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.polynomial import chebyshev, polynomial
 
-from nirdp_drivers.simulation.bands import SCENE_GRID_NM, Curve, bands, gaussian
+from nirdp_drivers.simulation.bands import SCENE_GRID_NM, bands, gaussian
 from nirdp_drivers.simulation.seeds import stream
+from nirdp_drivers.spectrometer import Floats
 
 PIXELS = 512
 FULL_SCALE_COUNTS = 65535  # what the host scales a unit's saturation level to
@@ -48,31 +49,31 @@ class Optics:
         return Optics(serial.upper())
 
     @property
-    def wavelengths_nm(self) -> Curve:
+    def wavelengths_nm(self) -> Floats:
         """The axis that the unit claims."""
         return np.polyval(self.wavelength_coefficients[::-1], np.arange(float(PIXELS)))
 
     def expose(
         self,
-        scene: Curve,
+        scene: Floats,
         exposure_ms: float,
         rng: np.random.Generator,
         detector_celsius: float | None = None,
         lamp: float = 1.0,
-    ) -> Curve:
+    ) -> Floats:
         """(pixels,) raw counts of one scan. The detector is at its setpoint unless given."""
-        scan: Curve = self.expose_scans(scene, exposure_ms, rng, 1, detector_celsius, lamp)[0]
+        scan: Floats = self.expose_scans(scene, exposure_ms, rng, 1, detector_celsius, lamp)[0]
         return scan
 
     def expose_scans(
         self,
-        scene: Curve,
+        scene: Floats,
         exposure_ms: float,
         rng: np.random.Generator,
         scans: int,
         detector_celsius: float | None = None,
         lamp: float = 1.0,
-    ) -> Curve:
+    ) -> Floats:
         """(scans, pixels) raw counts: whole numbers from 0 to the saturation level."""
         warming = 0.0 if detector_celsius is None else detector_celsius - self.setpoint_celsius
         thermal = self._dark_per_ms * exposure_ms * 2 ** (warming / _DARK_DOUBLING_CELSIUS)
@@ -80,19 +81,19 @@ class Optics:
         noise = np.sqrt(self._read_noise**2 + _SHOT_VARIANCE_PER_COUNT * (signal + thermal))
         counts = noise * rng.standard_normal((scans, PIXELS))
         counts += signal * rng.normal(1, _LAMP_FLICKER, (scans, 1)) + (self._offset + thermal)
-        raw: Curve = np.rint(counts * (self.saturation_counts / FULL_SCALE_COUNTS))
+        raw: Floats = np.rint(counts * (self.saturation_counts / FULL_SCALE_COUNTS))
         return np.clip(raw, 0, self.saturation_counts)
 
-    def _light_per_ms(self, scene: Curve) -> Curve:
+    def _light_per_ms(self, scene: Floats) -> Floats:
         # The sample is part of the sphere's wall, so a bright one is also lit more brightly.
         returned = scene * (1 - self._sphere_feedback) / (1 - self._sphere_feedback * scene)
         seen = np.einsum("ij,ij->i", returned[self._slit_steps], self._slit_weights)
         second_order = np.interp(self._true_nm / 2, SCENE_GRID_NM, returned, left=0)
         direct = self._counts_per_ms * (seen**self._contrast + self._order_leak * second_order)
-        light: Curve = direct + self._stray * direct.mean()
+        light: Floats = direct + self._stray * direct.mean()
         return light
 
-    def _compress(self, linear: Curve) -> Curve:
+    def _compress(self, linear: Floats) -> Floats:
         """Solve x = linear * P(x). P is close to 1, so a few substitutions settle it."""
         counts = linear
         for _ in range(3):
@@ -101,7 +102,8 @@ class Optics:
         return counts
 
     def _build_grating(self, rng: np.random.Generator) -> None:
-        first, last = rng.uniform(898.0, 899.5), rng.uniform(2200.5, 2202.0)
+        # The ends vary by less than half a pixel, so that every unit covers every other's axis.
+        first, last = rng.uniform(898.5, 899.5), rng.uniform(2200.5, 2201.5)
         square, cube = rng.normal(-1.2e-4, 2e-5), rng.normal(-6e-8, 2e-8)
         end = PIXELS - 1
         step = (last - first) / end - square * end - cube * end**2
@@ -143,7 +145,7 @@ class Optics:
         self._true_nonlinearity = (sag + np.array([0, *rng.normal(0, 0.002, 2)])) * per_count
 
 
-def _smooth(rng: np.random.Generator, *spreads: float) -> Curve:
+def _smooth(rng: np.random.Generator, *spreads: float) -> Floats:
     """A random curve across the pixels, from the spread of each Chebyshev term."""
     return np.asarray(chebyshev.chebval(_ACROSS, rng.normal(0, spreads)))
 
