@@ -12,7 +12,8 @@ SCENE_GRID_NM: Floats = np.arange(860.0, 2242.0, 2.0)
 
 
 def gaussian(distance_nm: Floats, fwhm_nm: float | Floats) -> Floats:
-    return np.exp2(-4 * np.square(distance_nm / fwhm_nm))
+    shape: Floats = np.exp2(-4 * np.square(distance_nm / fwhm_nm))
+    return shape
 
 
 def bands(*rows: tuple[float, float, float]) -> Floats:
@@ -25,7 +26,8 @@ def bands(*rows: tuple[float, float, float]) -> Floats:
 
 def _visible_tail(decay_nm: float) -> Floats:
     """The end of an electronic absorption in the visible; 1 at 900 nm."""
-    return np.exp((900 - SCENE_GRID_NM) / decay_nm)
+    tail: Floats = np.exp((900 - SCENE_GRID_NM) / decay_nm)
+    return tail
 
 
 CELLULOSE = bands(

@@ -72,7 +72,8 @@ def soaked_scene(specimen: Specimen) -> Floats:
 def lifted_probe_scene(specimen: Specimen) -> Floats:
     """Most of the light escapes through the gap, and the rest crosses humid air."""
     vapour = bands.bands((1375, 45, 0.03), (1870, 60, 0.04))
-    return 0.3 * paper_scene(specimen, 0) * np.exp(-vapour)
+    scene: Floats = 0.3 * paper_scene(specimen, 0) * np.exp(-vapour)
+    return scene
 
 
 def _dry_paper_absorption(specimen: Specimen) -> Floats:
@@ -81,13 +82,14 @@ def _dry_paper_absorption(specimen: Specimen) -> Floats:
         + specimen.crystallinity / 0.6 * bands.CRYSTALLINE_OH
         + (1 - specimen.crystallinity) / 0.4 * bands.AMORPHOUS_OH
     )
-    return (
+    absorption: Floats = (
         (1 - specimen.lignin) * cellulose
         + specimen.lignin * bands.LIGNIN
         + 3.0 * specimen.browning * bands.CHROMOPHORES
         + specimen.carbonyl * bands.CARBONYL
         + MATERIALS[specimen.paper_type].amine * bands.AMINE
     )
+    return absorption
 
 
 def _oil_absorption(oxidation: float) -> Floats:
@@ -96,4 +98,5 @@ def _oil_absorption(oxidation: float) -> Floats:
 
 def _under_oil(backing: Floats, depth_cm: float, oxidation: float) -> Floats:
     """Light crosses the oil on its way in and again on its way out."""
-    return _GLOSS + (1 - _GLOSS) * backing * np.exp(-2 * depth_cm * _oil_absorption(oxidation))
+    through_oil: Floats = np.exp(-2 * depth_cm * _oil_absorption(oxidation))
+    return _GLOSS + (1 - _GLOSS) * backing * through_oil

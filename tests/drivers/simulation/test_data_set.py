@@ -7,7 +7,11 @@ from nirdp.errors import InputError
 from nirdp.metrics import group_folds, group_index, rmse
 from nirdp.pls import best_components, cross_validate_pls, fit_pls
 from nirdp.spectra.simulated import SERIALS, simulated_spectra
+from nirdp_drivers.absorbance import absorbance
+from nirdp_drivers.connect import open_spectrometer
 from nirdp_drivers.simulation.paper import archive, new_specimen
+from nirdp_drivers.simulation.scenes import dark_scene, paper_scene, white_scene
+from nirdp_drivers.spectrometer import Acquisition
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +44,25 @@ def test_paper_at_the_end_of_its_life_reads_below_the_range(units):
     dying = [new_specimen(seed, dp) for seed in range(20) for dp in (150, 200, 250)]
     estimates = tuned_pls(units["SIM-0001"]).predict(simulated_spectra("SIM-0001", dying).values)
     assert estimates.max() < 300
+
+
+def test_a_model_of_the_data_set_works_on_live_readings(units, monkeypatch):
+    monkeypatch.setenv("NIRDP_SIM_SPEED", "inf")
+    unseen = [new_specimen(seed) for seed in range(40)]
+    with open_spectrometer("SIM-0004") as unit:
+
+        def read(scene):
+            unit.stage.present(scene)
+            return unit.acquire(Acquisition())
+
+        unit.wait_for_cooler()
+        dark, white = read(dark_scene()), read(white_scene())
+        live = [absorbance(unit.identity, read(paper_scene(s, 0)), dark, white) for s in unseen]
+    table = units["SIM-0004"]
+    assert unit.identity.wavelengths_nm == pytest.approx(table.wavelengths_nm, abs=1e-3)
+    errors = tuned_pls(table).predict(np.array(live)) - [specimen.dp for specimen in unseen]
+    assert abs(errors.mean()) < 30
+    assert errors.std() < 72
 
 
 def test_a_specimens_rows_depend_on_no_other_specimen(units):
