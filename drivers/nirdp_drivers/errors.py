@@ -57,3 +57,7 @@ class CoolerError(DriverError):
 
 class SettingsError(DriverError):
     """An acquisition or emulator setting is out of range."""
+
+
+class UnsteadyLightError(DriverError):
+    """The light changed between the scans of one acquisition."""

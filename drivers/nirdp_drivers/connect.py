@@ -1,0 +1,61 @@
+"""Opening and listing spectrometers."""
+
+from contextlib import closing
+
+import msgspec
+
+from nirdp_drivers.base import SIMULATED_PREFIX, is_simulated
+from nirdp_drivers.errors import DriverError
+from nirdp_drivers.ocean.bus import Bus, UsbDevice, hardware_bus, location, usb_id
+from nirdp_drivers.ocean.eeprom import DETECTOR_SLOT
+from nirdp_drivers.ocean.failures import translated
+from nirdp_drivers.ocean.instrument import OceanSpectrometer
+from nirdp_drivers.ocean.link import Link
+from nirdp_drivers.ocean.models import model_name
+
+DEFAULT_SIMULATED_SERIAL = f"{SIMULATED_PREFIX}-0001"
+
+
+class AttachedUnit(msgspec.Struct, frozen=True):
+    usb_id: str
+    location: str
+    model: str | None  # None for an unknown id
+    serial: str | None = None  # None if the unit cannot be asked
+    problem: str | None = None  # why not
+    eeprom: tuple[str, ...] = ()  # each slot in hex, for a bug report
+
+
+def open_spectrometer(device: str | None) -> OceanSpectrometer:
+    """Open a serial number, "sim", or with None the only attached unit, and start its cooler."""
+    serial = _serial(device)
+    return OceanSpectrometer(_bus(serial), serial)
+
+
+def list_units(device: str | None = None) -> list[AttachedUnit]:
+    """Every Ocean device on the bus of `device`. A unit that has an owner is not touched."""
+    bus = _bus(_serial(device))
+    return [_describe(bus, found) for found in bus.ocean_devices()]
+
+
+def _describe(bus: Bus, device: UsbDevice) -> AttachedUnit:
+    seen = usb_id(device), location(device), model_name(device)
+    try:
+        with closing(Link(bus, device)) as link, translated():
+            slots = range(DETECTOR_SLOT + 1) if link.has_slots else ()
+            dump = tuple(link.read_slot(slot).hex() for slot in slots)
+            return AttachedUnit(*seen, serial=link.serial, eeprom=dump)
+    except DriverError as error:
+        return AttachedUnit(*seen, problem=error.cause)
+
+
+def _serial(device: str | None) -> str | None:
+    name = (device or "").strip()
+    return DEFAULT_SIMULATED_SERIAL if name.upper() == SIMULATED_PREFIX else name or None
+
+
+def _bus(serial: str | None) -> Bus:
+    if serial is None or not is_simulated(serial):
+        return hardware_bus()
+    from nirdp_drivers.emulator.bench import emulated_bus
+
+    return emulated_bus(serial)

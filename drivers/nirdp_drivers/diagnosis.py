@@ -1,0 +1,164 @@
+"""First contact with a unit: checks with remedies, and a report to attach to a bug."""
+
+import platform
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from nirdp_drivers.connect import AttachedUnit, list_units, open_spectrometer
+from nirdp_drivers.errors import CoolerError, DriverError, EepromError
+from nirdp_drivers.ocean.instrument import OceanSpectrometer
+from nirdp_drivers.spectrometer import Acquisition, Exposure, Identity
+from nirdp_drivers.udev import UDEV_RULE, UDEV_RULE_PATH
+
+NEAR_INFRARED_NM = 1200  # silicon detectors end before it
+NOISE_LIMIT = 1e-3  # of the full scale; a NIRQuest's data sheet promises several times better
+STALE_PROBE_MS, STALE_PROBE_FRAMES = (20, 80), 12
+_LIBRARIES = ("nirdp", "seabreeze", "pyusb", "libusb-package", "numpy")
+
+
+class Check(msgspec.Struct, frozen=True):
+    name: str
+    status: Literal["ok", "warning", "failed"]
+    finding: str
+    remedy: str | None = None
+
+
+class Report(msgspec.Struct, kw_only=True):
+    """It names no host or account."""
+
+    format_version: int = 1
+    passed: bool = False
+    simulated: bool = False
+    checks: list[Check] = []
+    environment: dict[str, str]
+    acquisition: Acquisition
+    udev_rule_path: str = UDEV_RULE_PATH
+    udev_rule: str = UDEV_RULE
+    attached: list[AttachedUnit] = []
+    identity: Identity | None = None
+    test_frame_counts: list[int] = []
+
+
+def diagnose(
+    device: str | None, acquisition: Acquisition, on_cooling: Callable[[float], None] | None = None
+) -> Report:
+    """Run every check that the unit allows. Whatever is under the probe must lie still."""
+    environment = {"system": platform.platform(), "python": platform.python_version()}
+    environment |= {name: version(name) for name in _LIBRARIES}
+    report = Report(environment=environment, acquisition=acquisition)
+    try:
+        report.attached = list_units(device)
+        unit = open_spectrometer(device)
+    except (EepromError, CoolerError) as error:
+        report.checks.append(_failed("EEPROM", error))
+    except DriverError as error:
+        report.checks.append(_failed("USB access", error))
+    else:
+        with unit:
+            _examine(unit, report, on_cooling)
+    report.passed = all(check.status != "failed" for check in report.checks)
+    return report
+
+
+def _examine(
+    unit: OceanSpectrometer, report: Report, on_cooling: Callable[[float], None] | None
+) -> None:
+    identity, acquisition = unit.identity, report.acquisition
+    report.identity, report.simulated = identity, identity.simulated
+    report.checks += [
+        Check("USB access", "ok", "The unit opens, and no other program has it."),
+        Check("Serial", "ok", f"{identity.serial}, a {identity.model}."),
+        _axis(identity),
+    ]
+
+    def frame_and_noise() -> list[Check]:
+        exposure = unit.acquire(acquisition)
+        report.test_frame_counts = np.rint(exposure.counts).astype(int).tolist()
+        return [_test_frame(identity, exposure), _noise(identity, exposure)]
+
+    steps: dict[str, Callable[[], list[Check]]] = {
+        "EEPROM": lambda: [_eeprom(unit)],
+        "Cooler": lambda: [_cooler(unit, on_cooling)],
+        "Test frame": frame_and_noise,
+        "Stale frames": lambda: [_stale_frames(unit, acquisition.discard)],
+    }
+    for name, step in steps.items():
+        try:
+            report.checks += step()
+        except DriverError as error:
+            report.checks.append(_failed(name, error))
+
+
+def _failed(name: str, error: DriverError) -> Check:
+    return Check(name, "failed", error.cause, error.remedy)
+
+
+def _axis(identity: Identity) -> Check:
+    axis = identity.wavelengths_nm
+    finding = f"{axis[0]:.1f} to {axis[-1]:.1f} nm over {len(axis)} pixels."
+    if axis[-1] < NEAR_INFRARED_NM:
+        remedy = "Paper's bands lie beyond this range. Use a near-infrared spectrometer for DP."
+        return Check("Wavelengths", "warning", finding, remedy)
+    return Check("Wavelengths", "ok", finding)
+
+
+def _eeprom(unit: OceanSpectrometer) -> Check:
+    terms = len(unit.identity.nonlinearity_coefficients)
+    missing = [] if terms else ["no nonlinearity correction"]
+    missing += [] if unit.knows_saturation() else ["no saturation level"]
+    if missing:
+        remedy = "Keep the white under 80% of the full scale, and ask the vendor to restore it."
+        return Check("EEPROM", "warning", f"It gives {' and '.join(missing)}.", remedy)
+    return Check("EEPROM", "ok", f"It gives a nonlinearity correction of order {terms - 1}.")
+
+
+def _cooler(unit: OceanSpectrometer, on_cooling: Callable[[float], None] | None) -> Check:
+    unit.wait_for_cooler(on_cooling)
+    state = unit.cooler()
+    if state is None:
+        return Check("Cooler", "ok", "This model has none that nirdp controls.")
+    if state.setpoint_celsius is None:
+        finding = f"Steady at {state.celsius:.1f} °C, but the EEPROM gives no setpoint."
+        return Check("Cooler", "warning", finding, "Ask the vendor to restore slot 17.")
+    finding = f"Settled at {state.celsius:.1f} °C; the setpoint is {state.setpoint_celsius:.1f} °C."
+    return Check("Cooler", "ok", finding)
+
+
+def _test_frame(identity: Identity, exposure: Exposure) -> Check:
+    if saturated := int(exposure.saturated.sum()):
+        finding = f"Whole frames arrive, but {saturated} pixels are saturated."
+        return Check("Test frame", "warning", finding, "Dim the lamp or shorten the integration.")
+    peak = exposure.counts.max() / identity.full_scale_counts
+    return Check("Test frame", "ok", f"Whole frames arrive; the peak is {peak:.0%} of full scale.")
+
+
+def _noise(identity: Identity, exposure: Exposure) -> Check:
+    usable = exposure.noise[~exposure.saturated]
+    if not usable.any():
+        return Check("Noise", "warning", "It cannot be measured.", "Dim the lamp and try again.")
+    counts, limit = float(np.median(usable)), NOISE_LIMIT * identity.full_scale_counts
+    finding = f"{counts:.1f} counts from scan to scan; up to {limit:.0f} is expected."
+    if counts > limit:
+        remedy = "Cover the probe and try again. If that helps, check the lamp; if not, the supply."
+        return Check("Noise", "warning", finding, remedy)
+    return Check("Noise", "ok", finding)
+
+
+def _stale_frames(unit: OceanSpectrometer, discard: int) -> Check:
+    """Lengthen the exposure, and count the frames that still have the old level."""
+    old, *levels = unit.frames_after_change(*STALE_PROBE_MS, STALE_PROBE_FRAMES).mean(axis=1)
+    rise = levels[-1] - old
+    if rise <= 10 * max(abs(levels[-1] - levels[-2]), 0.5):
+        finding = f"A longer exposure gave no more counts within {STALE_PROBE_FRAMES} frames."
+        return Check("Stale frames", "warning", finding, "Put the probe on paper and try again.")
+    depth = sum(bool(level < old + 0.9 * rise) for level in levels)
+    finding = f"{depth} after a change of exposure; {max(discard, 1)} are discarded."
+    if depth > max(discard, 1):
+        return Check(
+            "Stale frames", "failed", finding, f"Set the acquisition's discard to {depth}."
+        )
+    return Check("Stale frames", "ok", finding)

@@ -1,0 +1,1 @@
+"""A NIRQuest emulated at the USB level, beneath the unmodified seabreeze library."""

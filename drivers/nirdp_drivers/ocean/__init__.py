@@ -1,0 +1,1 @@
+"""Ocean spectrometers through python-seabreeze: from the USB bus to checked frames."""
