@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nirdp.arrays import Floats, Indices, Mask
-from nirdp.metrics import group_folds
+from nirdp.metrics import group_folds, rmse
 from nirdp.pls import Pls, best_components, fit_pls
 
 ROUNDS_TRIED = (1, 2, 3, 5, 8, 12, 20)
-FOLDS = 10
+COMPONENT_FOLDS, ROUND_FOLDS = 10, 5
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,8 @@ class Boosted:
 def weighted_median(values: Floats, votes: Floats) -> Floats:
     """(rows, members) to (rows,): the least value that has half of the votes at or below it."""
     order = np.argsort(values, axis=1)
-    middle = np.argmax(np.cumsum(votes[order], axis=1) >= votes.sum() / 2, axis=1)
-    rows = np.arange(len(values))
-    return values[rows, order[rows, middle]]
+    middle = np.argmax(np.cumsum(votes[order], axis=1) >= votes.sum() / 2, axis=1, keepdims=True)
+    return np.take_along_axis(values, np.take_along_axis(order, middle, 1), 1).ravel()
 
 
 def fit_tradaboost(
@@ -57,20 +56,24 @@ def fit_tradaboost(
     x, y = np.vstack([source_x, target_x]), np.concatenate([source_y, target_y])
     sources = len(source_y)
     groups = np.arange(len(target_y)) if target_groups is None else target_groups
-    fold_of = np.concatenate([np.full(sources, -1), group_folds(groups, FOLDS)])
-    folds: list[Mask] = [fold_of == fold for fold in np.unique(fold_of[sources:])]
+
+    def folds(count: int) -> list[Mask]:
+        fold_of = np.concatenate([np.full(sources, -1), group_folds(groups, count)])
+        return [fold_of == fold for fold in np.unique(fold_of[sources:])]
+
     if components is None:
         held_out = np.empty((len(y), most_components))
-        for held in folds:
+        for held in folds(COMPONENT_FOLDS):
             held_out[held] = fit_pls(x[~held], y[~held], most_components).predict_each(x[held])
         components = best_components(held_out[sources:], target_y)
     if rounds is None:
         held_out = np.empty((len(y), len(ROUNDS_TRIED)))
-        for held in folds:
+        for held in folds(ROUND_FOLDS):
             for column, tried in enumerate(ROUNDS_TRIED):
                 fitted = _boost(x[~held], y[~held], sources, components, tried)
                 held_out[held, column] = fitted.predict(x[held])
-        rounds = ROUNDS_TRIED[best_components(held_out[sources:], target_y) - 1]
+        errors = [rmse(column, target_y) for column in held_out[sources:].T]
+        rounds = ROUNDS_TRIED[np.argmin(errors)]
     return _boost(x, y, sources, components, rounds)
 
 
@@ -78,7 +81,8 @@ def _boost(x: Floats, y: Floats, sources: int, components: int, rounds: int) -> 
     """The first `sources` rows are the source's."""
     source_factor = 1 / (1 + np.sqrt(2 * np.log(sources) / rounds))
     weights = np.full(len(y), 1 / len(y))
-    fits, votes, used = [], [], weights
+    fits: list[Pls] = []
+    votes, used = [], weights
     for _ in range(rounds):
         fit = fit_pls(x, y, components, weights)
         squares = np.square(fit.predict(x) - y)

@@ -1,0 +1,142 @@
+"""`nirdp process fit` and `nirdp process predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nirdp.cli.terminal import (
+    NOT_OK,
+    Format,
+    FormatOption,
+    command_app,
+    figure,
+    progress,
+    say,
+    show,
+    show_json,
+    show_table,
+)
+from nirdp.errors import InputError
+from nirdp.process.findings import METHOD_TITLES, Findings, Method
+
+app = command_app()
+
+
+@app.callback()
+def process() -> None:
+    """Move a model of named process variables to a unit or period that has few rows.
+
+    Example: nirdp process fit old.csv new.csv --target NOX --out nox.model
+    """
+
+
+@app.command()
+def fit(
+    source: Annotated[Path, typer.Argument(help="Many rows from the known unit or period.")],
+    target: Annotated[Path, typer.Argument(help="A few rows from the new one, in time order.")],
+    response: Annotated[str, typer.Option("--target", metavar="COLUMN", help="What to predict.")],
+    out: Annotated[Path, typer.Option(help="The model file to write.")],
+    method: Annotated[
+        Method,
+        typer.Option(case_sensitive=False, help="Gaussian process, or TrAdaBoost.R2-PLS."),
+    ] = Method.GAUSSIAN,
+    rounds: Annotated[
+        int | None,
+        typer.Option(min=1, max=200, help="TrAdaBoost.R2's rounds; by default cross-validated."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column that is no input; may be repeated."),
+    ] = None,
+    draws: Annotated[
+        int, typer.Option(min=0, max=100, help="Draws per point of the error curve; 0 skips it.")
+    ] = 3,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Fit a model for the target, and compare it with PLS and the paper's networks.
+
+    Example: nirdp process fit old.csv new.csv --target NOX --out nox.model
+    """
+    from nirdp.process.fit import fit_process
+
+    if out.exists() and any(path.exists() and out.samefile(path) for path in (source, target)):
+        raise InputError(f"{out} is one of the tables to fit on.", "Give --out another name.")
+    with progress("Fitting") as advance:
+        model, findings = fit_process(
+            source,
+            target,
+            response,
+            method=method,
+            rounds=rounds,
+            ignored=ignore or (),
+            draws=draws,
+            on_progress=advance,
+        )
+    model.save(out)
+    if output is Format.JSON:
+        show_json([findings])
+    else:
+        _show_findings(findings)
+    say("\n".join([*findings.notes, f"Wrote {out}."]))
+
+
+@app.command()
+def predict(
+    table: Annotated[Path, typer.Argument(help="Rows that have the model's inputs as columns.")],
+    model: Annotated[Path, typer.Option(help="A file from `nirdp process fit`.")],
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Predict the response for each row of a table.
+
+    Example: nirdp process predict today.csv --model nox.model --format json
+    """
+    from nirdp.process.model import load_process_model
+
+    loaded = load_process_model(model)
+    results = loaded.predict(table)
+    if output is Format.JSON:
+        show_json(results)
+    else:
+        show_table(
+            ["row", loaded.card.findings.response],
+            (
+                [
+                    result.sample_id or f"line {result.line}",
+                    f"refused: {result.reason}" if result.value is None else f"{result.value:.6g}",
+                ]
+                for result in results
+            ),
+        )
+    if any(result.status != "ok" for result in results):
+        raise typer.Exit(NOT_OK)
+
+
+def _show_findings(found: Findings) -> None:
+    show(f"{found.response}: {METHOD_TITLES[found.method]}, held-out RMSE {figure(found.rmse)}")
+    show(f"{found.source_rows} source and {found.target_rows} target rows")
+    show(f"Inputs: {', '.join(found.inputs)}\n")
+    show_table(
+        ["Held-out blocks of the target", "RMSE", "MAPE %"],
+        ([METHOD_TITLES[s.method], figure(s.rmse), figure(s.mape)] for s in found.comparison),
+    )
+    if found.curve:
+        show("")
+        show_table(
+            [
+                "RMSE by target share (rows)",
+                *(f"{p.share:.0%} ({p.target_rows})" for p in found.curve),
+            ],
+            (
+                [METHOD_TITLES[name], *(figure(point.rmse[name]) for point in found.curve)]
+                for name in found.curve[0].rmse
+            ),
+        )
+    if paper := found.paper:
+        show(
+            f"\nThe paper's pipeline: components {paper.components}, rounds {paper.rounds}\n"
+            f"Screened out: {paper.source_outliers} source and {paper.target_outliers} target "
+            f"rows; for low variance, {', '.join(paper.low_variance) or 'no variable'}\n"
+            f"MMD: {paper.mmd_before:.3f} before boosting, {paper.mmd_after:.3f} after, "
+            f"{paper.mmd_centred:.3f} without each domain's means"
+        )

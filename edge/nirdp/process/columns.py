@@ -1,0 +1,138 @@
+"""From a source and a target table to arrays: columns matched by name, unusable data named."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+from pathlib import Path
+
+import numpy as np
+
+from nirdp.arrays import Floats, Mask
+from nirdp.errors import InputError
+from nirdp.process.comparison import LEAST_TARGET_ROWS
+from nirdp.process.model import ID_COLUMN, column_of, has_value, read_process_table
+from nirdp.process.regressor import Domain
+from nirdp.tables.numbers import doubtful_mark, to_number
+from nirdp.tables.reading import Table
+
+LEAST_SOURCE_ROWS, MOST_INPUTS = 10, 1000
+FAULT_SPANS = 5
+
+
+@dataclass(frozen=True)
+class Training:
+    """The rows to fit on. `notes` says what the tables hold that is not here."""
+
+    response: str
+    inputs: list[str]
+    source: Domain
+    target: Domain
+    notes: list[str]
+
+
+def read_training(source: Path, target: Path, response: str, ignored: Sequence[str]) -> Training:
+    tables = [read_process_table(path, [response]) for path in (source, target)]
+    response = tables[0].header[column_of(tables[0], response)]
+    inputs, notes = _choose_inputs(tables, response, ignored)
+    names = [*inputs, response]
+    values = [
+        np.column_stack([table.numbers(column_of(table, name)) for name in names])
+        for table in tables
+    ]
+    complete: list[Mask] = [np.all(has_value(rows), axis=1) for rows in values]
+    leasts = LEAST_SOURCE_ROWS, LEAST_TARGET_ROWS
+    for table, kept, least in zip(tables, complete, leasts, strict=True):
+        _require_rows(table, kept, least)
+    span = np.max(
+        [np.ptp(_usual(v[kept]), axis=0) for v, kept in zip(values, complete, strict=True)], axis=0
+    )
+    domains = []
+    for table, rows, kept, least in zip(tables, values, complete, leasts, strict=True):
+        # One spike or slipped decimal mark bends any fit.
+        low, high = _usual(rows[kept])
+        beyond = np.maximum(low - rows, rows - high) > FAULT_SPANS * np.where(span, span, np.inf)
+        faulty = beyond.any(axis=1) & kept
+        notes += _rows_note(table, ~kept, "with a missing value")
+        culprits = ", ".join(np.array(names)[beyond[faulty].any(axis=0)])
+        notes += _rows_note(table, faulty, f"with {culprits} far from all other rows")
+        _require_rows(table, kept := kept & ~faulty, least)
+        domains.append(Domain(rows[kept, :-1], rows[kept, -1]))
+        if not np.ptp(domains[-1].y):
+            raise InputError(
+                f"{table.source}: {response} has the same value in every row.",
+                "Give rows in which the response varies.",
+            )
+    moving = np.any([np.ptp(domain.x, axis=0) > 0 for domain in domains], axis=0)
+    if not moving.any():
+        raise InputError(f"No input varies in {source} or {target}.", "Give varied rows.")
+    notes += _columns_note(np.array(inputs)[~moving].tolist(), "constant")
+    kept_source, kept_target = (domain.columns(moving) for domain in domains)
+    return Training(response, np.array(inputs)[moving].tolist(), kept_source, kept_target, notes)
+
+
+def _choose_inputs(
+    tables: Sequence[Table], response: str, ignored: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """The source's columns that are process variables in both tables, and notes on the others."""
+    source, target = tables
+    for name in ignored:
+        if target.find(name) is None:
+            column_of(source, name)
+    column_of(target, response)
+    offered = []
+    for table in tables:
+        taken = {table.find(name) for name in (response, ID_COLUMN, *ignored)}
+        offered.append([name for at, name in enumerate(table.header) if name and at not in taken])
+    shared = [name for name in offered[0] if target.find(name) is not None]
+    if len(shared) > MOST_INPUTS:
+        raise InputError(
+            f"{source.source} has {len(shared)} inputs; the limit is {MOST_INPUTS}.",
+            "Keep the variables that bear on the response.",
+        )
+    notes = _columns_note([name for name in offered[0] if name not in shared], "only in the source")
+    notes += _columns_note([n for n in offered[1] if source.find(n) is None], "only in the target")
+    flaws = {name: _flaw(source, name) or _flaw(target, name) for name in shared}
+    for flaw in dict.fromkeys(filter(None, flaws.values())):
+        notes += _columns_note([name for name in shared if flaws[name] == flaw], flaw)
+    inputs = [name for name in shared if not flaws[name]]
+    if not inputs:
+        raise InputError(
+            " ".join([f"{source.source} and {target.source} share no numeric input.", *notes]),
+            "Give each process variable the same column name in both tables.",
+        )
+    return inputs, notes
+
+
+def _flaw(table: Table, name: str) -> str | None:
+    """Why a column is no process variable. A few bad cells are no flaw: they get an error later."""
+    cells = map(itemgetter(column_of(table, name)), table.rows)
+    numbers = np.array([to_number(cell, doubtful_mark(cell)) for cell in cells], float)
+    if has_value(numbers).sum() < len(numbers) / 2:
+        return "mostly text or missing"
+    if len(numbers) >= LEAST_SOURCE_ROWS and np.all(np.diff(numbers) == 1):
+        return "a row counter"
+    return None
+
+
+def _usual(rows: Floats) -> Floats:
+    """(2, columns): the range without the outer 2.5% of rows, or at least one, at each end."""
+    outer = len(rows) // 40 + 1
+    return np.sort(rows, axis=0)[[outer, -1 - outer]]
+
+
+def _require_rows(table: Table, kept: Mask, least: int) -> None:
+    if kept.sum() < least:
+        raise InputError(
+            f"{table.source}: {kept.sum()} of {len(kept)} rows are usable; a fit needs {least}.",
+            "Add rows that have the response and every input, or leave columns out with --ignore.",
+        )
+
+
+def _columns_note(names: Sequence[str], reason: str) -> list[str]:
+    return [f"Columns left out, {reason}: {', '.join(names)}."] if names else []
+
+
+def _rows_note(table: Table, left_out: Mask, reason: str) -> list[str]:
+    lines = [str(table.lines[row]) for row in np.flatnonzero(left_out).tolist()]
+    listed = ", ".join(lines[:5]) + (f" and {len(lines) - 5} more" if len(lines) > 5 else "")
+    return [f"{table.source}: left out {reason}: line {listed}."] if lines else []
