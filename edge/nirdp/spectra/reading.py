@@ -12,7 +12,14 @@ from nirdp.spectra.formats.detect import read_scans
 from nirdp.spectra.formats.scans import UNITS, UNKNOWN, Scans, specimen_of
 from nirdp.spectra.options import Axis, ReadOptions, Units
 from nirdp.spectra.paths import expand
-from nirdp.spectra.units import References, is_plausible, marked, to_absorbance, units_of
+from nirdp.spectra.units import (
+    References,
+    could_be_absorbance,
+    marked,
+    require_plausible,
+    to_absorbance,
+    units_of,
+)
 from nirdp.tables.source import open_source
 
 __all__ = ["ReadOptions", "Reader", "joined", "parse_spectra", "read_spectra", "stream_spectra"]
@@ -70,13 +77,16 @@ class Reader:
 
     def absorbance(self, name: str, content: bytes | None = None) -> Iterator[Spectra]:
         for index, (spectra, own_references) in enumerate(self._read(name, content)):
-            units = units_of(spectra, self._units, check=index == 0)
+            units = units_of(spectra, self._units)
+            # Further down a plain table, a run of odd rows must not stop the rest.
+            if index == 0 or UNITS in spectra.columns:
+                require_plausible(spectra, units)
             yield to_absorbance(spectra, units, self._references or own_references)
 
     def as_they_are(self, name: str) -> Iterator[Spectra]:
         """A file's own values. Any that may not be absorbance are marked in a `UNITS` column."""
         for spectra, _ in self._read(name, None):
-            plain = UNITS in spectra.columns or is_plausible(spectra, Units.ABSORBANCE)
+            plain = UNITS in spectra.columns or could_be_absorbance(spectra)
             yield spectra if plain else marked(spectra, UNKNOWN)
 
     def _read(
@@ -98,7 +108,7 @@ class Reader:
                 f"{path} holds spectra of several names, so it is no single dark or white.",
                 "Give the dark and the white a file each.",
             )
-        units_of(reference, Units.COUNTS, check=False)
+        units_of(reference, Units.COUNTS)
         return reference
 
 

@@ -28,27 +28,38 @@ _ASK = (
 References = tuple[Spectra, Spectra]  # dark and white
 
 
-def is_plausible(spectra: Spectra, units: Units) -> bool:
-    """Judge the table as a whole: a few odd rows are for the model's own checks to refuse."""
-    low, high = PLAUSIBLE[units]
-    return bool(low < _middle(spectra) <= high)
+def could_be_absorbance(spectra: Spectra) -> bool:
+    return _middle(_middles(spectra)) <= PLAUSIBLE[Units.ABSORBANCE][1]
 
 
-def units_of(spectra: Spectra, given: Units | None, *, check: bool) -> list[Units]:
+def units_of(spectra: Spectra, given: Units | None) -> list[Units]:
     """What each row holds, by the file's word or else the user's. A plain table is absorbance."""
     cells = spectra.column(UNITS)
-    meaning = {cell: _meaning(spectra.source, cell.lower(), given) for cell in set(cells)}
-    kinds = set(meaning.values())
-    if check and len(kinds) == 1 and not is_plausible(spectra, units := kinds.pop()):
-        stated = all(cell.lower() == units for cell in meaning)
-        # Dark specimens can be below 1%, so a file that says percent is believed.
-        if not stated or _middle(spectra) > PLAUSIBLE[units][1]:
-            raise InputError(
-                f"{spectra.source} has values around {_middle(spectra):.5g}, "
-                f"which cannot be {units}.",
-                _ASK,
-            )
+    meaning = {cell: _meaning(spectra.source, cell.lower(), given) for cell in sorted(set(cells))}
     return [meaning[cell] for cell in cells]
+
+
+def require_plausible(spectra: Spectra, units: list[Units]) -> None:
+    """Refuse values of another magnitude than their supposed unit.
+
+    A table is judged as a whole, since a few odd rows are for the model's own checks to refuse.
+    But rows of unknown unit may have come from different files, so none may be too large.
+    """
+    middles = _middles(spectra)
+    stated = np.array([cell.lower() for cell in spectra.column(UNITS)])
+    for kind in dict.fromkeys(units):
+        rows = np.array([unit is kind for unit in units])
+        low, high = PLAUSIBLE[kind]
+        middle = _middle(middles[rows])
+        # Dark specimens can be below 1%, so a file that says percent is believed.
+        if middle > high or (middle <= low and (stated[rows] != kind).any()):
+            place = spectra.source
+        elif (odd := np.flatnonzero(rows & (stated == UNKNOWN) & (middles > high))).size:
+            place = f"{spectra.source}, specimen '{spectra.sample_ids[odd[0]]}',"
+            middle = middles[odd[0]]
+        else:
+            continue
+        raise InputError(f"{place} has values around {middle:.5g}, which cannot be {kind}.", _ASK)
 
 
 def to_absorbance(spectra: Spectra, units: list[Units], references: References | None) -> Spectra:
@@ -76,10 +87,15 @@ def from_absorbance(spectra: Spectra, units: Units) -> Spectra:
     return marked(replace(spectra, values=values), units)
 
 
-def _middle(spectra: Spectra) -> float:
+def _middles(spectra: Spectra) -> Floats:
+    """(rows,) medians, near enough, of a few points from across each spectrum."""
+    some = spectra.values[:, :: max(1, spectra.values.shape[1] // 32)]
+    return np.sort(some, axis=1)[:, some.shape[1] // 2]
+
+
+def _middle(values: Floats) -> float:
     # Not np.median, whose first call imports numpy.ma.
-    some = spectra.values[:, :: max(1, spectra.values.shape[1] // 32)].ravel()
-    return float(np.partition(some, some.size // 2)[some.size // 2])
+    return float(np.sort(values)[(len(values) - 1) // 2])
 
 
 def _meaning(source: str, stated: str, given: Units | None) -> Units:

@@ -87,7 +87,7 @@ class Table:
 
     @cached_property
     def _marks(self) -> set[str]:
-        return set(self.known_marks) or decimal_marks(chain.from_iterable(self.rows))
+        return decimal_marks(chain.from_iterable(self.rows)) | self.known_marks
 
     @cached_property
     def _columns_with_hundreds(self) -> set[int]:
@@ -114,7 +114,7 @@ def read_table(
         require_size(source.name, path.stat().st_size)
         sheets = [list(lines) for lines in workbook_or_text(source)]
     found = find_table(source.name, map(iter, sheets), accepted) or find_table(
-        source.name, [iter(max(sheets, key=len, default=[]))], _first_wide_row
+        source.name, map(iter, sorted(sheets, key=len)[-1:]), _first_wide_row
     )
     if found is None:
         raise InputError(f"{path} holds no table.", "Give a header row, and rows below it.")

@@ -34,6 +34,10 @@ class Row(NamedTuple):
     def cells(self) -> list[str]:
         return clean(self.text.split(self.separator))
 
+    def without(self, leading_cells: int) -> "Row":
+        rest = self.text.split(self.separator, leading_cells)[leading_cells:]
+        return Row(self.line, "".join(rest), self.separator)
+
 
 @dataclass(frozen=True)
 class Sheet:

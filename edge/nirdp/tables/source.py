@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 from nirdp.errors import InputError
 
@@ -95,7 +95,7 @@ class Source:
 def open_source(name: str, content: bytes | None, encoding: str | None) -> Iterator[Source]:
     """Open the file of that name, or `content` under that name."""
     try:
-        raw = Path(name).open("rb", 0) if content is None else io.BytesIO(content)  # noqa: SIM115
+        raw: Any = io.FileIO(name) if content is None else io.BytesIO(content)
         with io.BufferedReader(raw, OPENING_BYTES) as file:
             opening = file.peek()
             if not opening:

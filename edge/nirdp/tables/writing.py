@@ -37,7 +37,7 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> list[str]:
 
 
 def encoding_for(lines: Iterable[str]) -> str:
-    """Excel needs a byte-order mark to show other letters than ASCII; other programs prefer none."""
+    """Excel needs a byte-order mark for letters beyond ASCII; other programs prefer none."""
     return "utf-8" if all(map(str.isascii, lines)) else "utf-8-sig"
 
 

@@ -19,8 +19,11 @@ ID_NAMES = (
 )
 # A header with fewer numbers than this is taken for data if the first column could be the axis.
 CONVINCING_BANDS = 8
+# The last number of a header of wavelengths or wavenumbers lies here; sample ids seldom do.
+LIKELY_HIGHEST_BAND = (380, 60_000)
 _BAND = re.compile(
-    r"([^\W\d]{0,12}[ .]?)(\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?)[ _.]?"
+    r"((?:[abrvwxλ]|abs|band|lambda|nir|nm|spc|spectra|wave|wavelength|wl|波长)[ _.]?|)"
+    r"(\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?)[ _.]?"
     r"[(\[]?(nm|[uµμ]m|cm[ ^]?[-−⁻.][1¹]|1/cm|)[)\]]?",
     re.IGNORECASE,
 )
@@ -76,24 +79,22 @@ def bands_of(header: Sequence[str]) -> dict[int, float]:
 
 
 def recognise(source: str, rows: list[list[str]]) -> InRows | InColumns | None:
+    """Either way round, specimens may be numbered so that they look like wavelengths too."""
     width = usual_extent(rows)
     if width < 2:
         return None
-    # Half the width will do, so that a header that lacks a cell is reported as such.
-    top = next(i for i, cells in enumerate(rows) if 2 * extent(cells) > width)
-    across = _header_of_bands(rows, top, width)
-    if across and _is_axis(list(across.bands.values())) and _names_ids(rows[across.header]):
-        return across
-    down = _column_of_bands(rows, width)
-    if down is None:
-        return across
-    if across is None or not _is_axis(list(across.bands.values())):
-        return down
-    if down.header is not None and is_axis_name(rows[down.header][down.axis_column]):
-        return down
+    across, down = _header_of_bands(rows, width), _column_of_bands(rows, width)
+    if across is None or down is None:
+        return across or down
+    bands = list(across.bands.values())
     if not _is_axis(_leading_numbers(rows[down.start :], down.axis_column)):
+        named = down.header is not None and is_axis_name(rows[down.header][down.axis_column])
+        return down if named and not _is_axis(bands) else across
+    if down.header is None or not LIKELY_HIGHEST_BAND[0] <= max(bands) <= LIKELY_HIGHEST_BAND[1]:
+        return down
+    if id_column(rows[across.header]) is not None:
         return across
-    if len(across.bands) < CONVINCING_BANDS or down.header is None:
+    if is_axis_name(rows[down.header][down.axis_column]) or len(bands) < CONVINCING_BANDS:
         return down
     raise InputError(
         f"{source}: both the first row and the first column could be the wavelengths.",
@@ -101,19 +102,15 @@ def recognise(source: str, rows: list[list[str]]) -> InRows | InColumns | None:
     )
 
 
-def _names_ids(header: Sequence[str]) -> bool:
-    return id_column(header) is not None
-
-
-def _header_of_bands(rows: list[list[str]], top: int, width: int) -> InRows | None:
-    for index, cells in enumerate(rows[top:], top):
-        if 2 * extent(cells) > width:
-            bands = bands_of(cells)
-            numbers = list(bands.values())
-            if len(bands) >= 2 and (_is_axis(numbers) or _names_ids(cells)):
+def _header_of_bands(rows: list[list[str]], width: int) -> InRows | None:
+    for index, cells in enumerate(rows):
+        # Half the width will do, so that a header that lacks a cell is reported as such.
+        if 2 * extent(cells) > width and len(bands := bands_of(cells)) >= 2:
+            if _is_axis(list(bands.values())) or id_column(cells) is not None:
                 return InRows(index, bands)
+            # Below a row of many numbers that is no header come values, not a header.
             if len(bands) >= CONVINCING_BANDS:
-                return InRows(index, bands)
+                return InRows(index, bands) if is_axis_name(cells[0]) or not cells[0] else None
     return None
 
 
@@ -122,9 +119,10 @@ def _column_of_bands(rows: list[list[str]], width: int) -> InColumns | None:
     column = min(next(c for c, cell in enumerate(rows[i]) if cell) for i in wide)
     header = None
     for index in wide:
-        named = next((c for c, cell in enumerate(rows[index][:3]) if is_axis_name(cell)), None)
-        if named is not None and to_number(rows[index][-1] or "x") is None or named == column:
-            column, header = named or 0, index if header is None else header
+        # The axis may follow a column that numbers the rows or pixels.
+        named = [c for c, cell in enumerate(rows[index][:3]) if is_axis_name(cell)]
+        if named:
+            header, column = index, named[0]
         elif header is None and name_key(rows[index][column]) in ID_NAMES:
             header = index
         elif _is_ordered(_leading_numbers(rows[index : index + 3], column)):

@@ -12,7 +12,7 @@ from nirdp.spectra.axis import MAX_POINTS, named_axis, require_points
 from nirdp.spectra.batch import INSTRUMENT, INTEGRATION_MS, PAPER_TYPE, SCANS, SIMULATED
 from nirdp.spectra.formats import layout
 from nirdp.spectra.formats.scans import UNITS, UNKNOWN, Scans, named_units
-from nirdp.spectra.formats.values import careful_numbers, matrix, quick_numbers
+from nirdp.spectra.formats.values import careful_numbers, matrix, number_rows, quick_numbers
 from nirdp.spectra.options import Axis
 from nirdp.tables.numbers import decimal_marks
 from nirdp.tables.reading import Table, cell_place, fitted_cells, repeated_column
@@ -68,14 +68,6 @@ def label_columns(table: Table, ids: int | None) -> dict[str, Sequence[str]]:
     return columns
 
 
-def number_rows(source: str, rows: Iterable[Row], titles: Sequence[str | int]) -> Iterator[bytes]:
-    """Rows that hold nothing but a number under each title, as packed floats."""
-    for row in rows:
-        yield quick_numbers(row.text.rstrip(row.separator), row.separator, len(titles)) or (
-            careful_numbers(source, row.line, fitted_cells(source, row, len(titles)), titles)
-        )
-
-
 def _in_rows(sheet: Sheet, shape: layout.InRows) -> Iterator[Scans]:
     source = sheet.source
     *titles, header_row = islice(sheet.rows, shape.header + 1)
@@ -107,12 +99,20 @@ def _in_rows(sheet: Sheet, shape: layout.InRows) -> Iterator[Scans]:
         after: list[str] = []
         if end < len(header):
             text, *after = text.rsplit(row.separator, len(header) - end)
+        else:
+            text = text.rstrip(row.separator)
         numbers = quick_numbers(text, row.separator, end - first)
         if numbers and not any(after[width - end :]):
             cells = before + after[: width - end]
             require_decoded("".join(cells), source, row.line)
             return clean(cells), numbers
         cells = fitted_cells(source, row, width)
+        # With labels after the values, a cell too few or too many would shift one into the other.
+        if end < width and (count := len(row.cells())) not in (width, len(header)):
+            raise InputError(
+                f"{source}, line {row.line}: {count} cells, but the header has {width}.",
+                "Give every row a cell for each column, even if it is blank.",
+            )
         numbers = careful_numbers(source, row.line, cells[first:end], header[first:end])
         return cells[:first] + cells[end:], numbers
 
@@ -161,7 +161,7 @@ def _in_columns(sheet: Sheet, shape: layout.InColumns) -> Scans:
     for row in islice(sheet.rows, MAX_POINTS + 1):
         size += len(row.text)
         require_size(source, size)
-        body.append(row._replace(text=row.text.split(row.separator, left)[-1]))
+        body.append(row.without(left))
     require_points(source, len(body))
     header_rows = [] if shape.header is None else above[shape.header :]
     width = left + extent(body[0].cells())
@@ -178,7 +178,8 @@ def _in_columns(sheet: Sheet, shape: layout.InColumns) -> Scans:
     titles = [title or column for column, title in enumerate([corner, *names], left + 1)]
     table = matrix(number_rows(source, map(_without_axis_unit, body), titles), len(titles))
     positions, values = table[:, 0], np.ascontiguousarray(table[:, 1:].T)
-    if not described or (len(names) == 1 and _QUANTITY.fullmatch(names[0])):
+    titled = layout.is_axis_name(corner) or layout.id_column([corner]) == 0
+    if not described or (len(names) == 1 and (_QUANTITY.fullmatch(names[0]) or not titled)):
         units = named_units(names[0]) or UNKNOWN
         return Scans(positions, values, axis, None, {UNITS: [str(units)] * len(names)})
     if quantities := [name for name in names if _QUANTITY.fullmatch(name) and len(name) > 1]:

@@ -6,15 +6,16 @@ reads it or names the cell.
 """
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 import numpy as np
 
 from nirdp.arrays import Floats
 from nirdp.errors import InputError
-from nirdp.tables.numbers import decimal_marks, to_number
-from nirdp.tables.reading import cell_place
+from nirdp.tables.numbers import decimal_marks, doubtful_mark, to_number
+from nirdp.tables.reading import cell_place, fitted_cells
+from nirdp.tables.rows import Row
 
 _decode = msgspec.json.Decoder(list[float]).decode
 
@@ -33,12 +34,27 @@ def quick_numbers(text: str, separator: str, count: int) -> bytes | None:
         return None
 
 
+def quick_block(text: str, width: int) -> Floats | None:
+    """(lines, width), or None unless every line is just so many plain numbers between tabs."""
+    breaks = text.encode(errors="replace").translate(None, b"0123456789+-.,eE ") + b"\n"
+    lines = len(breaks) // width
+    if breaks != (b"\t" * (width - 1) + b"\n") * lines:
+        return None
+    numbers = quick_numbers(text.replace("\n", "\t"), "\t", lines * width)
+    return matrix([numbers], width) if numbers else None
+
+
 def careful_numbers(
     source: str, line: int, cells: Sequence[str], columns: Iterable[str | int]
 ) -> bytes:
     """A line's cells as packed floats, or an error that names the first that is no number."""
     marks = decimal_marks(cells)
     mark = marks.pop() if len(marks) == 1 else None
+    if mark is None and {".", ","} <= set(map(doubtful_mark, cells)):
+        raise InputError(
+            f"{source}, line {line}: either '.' or ',' marks thousands, and it is unclear which.",
+            "Save the numbers without a thousands separator.",
+        )
     numbers = []
     for cell, column in zip(cells, columns, strict=False):
         number = to_number(cell, mark)
@@ -46,10 +62,18 @@ def careful_numbers(
             fault = f"'{cell[:40]}' is not a number" if cell else "the value is missing"
             raise InputError(
                 f"{cell_place(source, line, column)}: {fault}.",
-                "A spectrum needs a number at every wavelength: correct the cell or remove the scan.",
+                "Every wavelength needs a number: correct the cell, or remove the scan.",
             )
         numbers.append(number)
     return struct.pack(f"{len(numbers)}d", *numbers)
+
+
+def number_rows(source: str, rows: Iterable[Row], titles: Sequence[str | int]) -> Iterator[bytes]:
+    """Rows that hold nothing but a number under each title, as packed floats."""
+    for row in rows:
+        yield quick_numbers(row.text.rstrip(row.separator), row.separator, len(titles)) or (
+            careful_numbers(source, row.line, fitted_cells(source, row, len(titles)), titles)
+        )
 
 
 def matrix(rows: Iterable[bytes], width: int) -> Floats:

@@ -1,0 +1,106 @@
+"""Text from OceanView, SpectraSuite, OOIBase32 and Jaz: a header, a marker line, then numbers.
+
+Translations reword the header and the marker, so settings are found by what translation leaves
+alone: the unit of time, a word's stem, and the serial number in brackets after a value.
+"""
+
+import re
+from itertools import chain
+
+from nirdp.arrays import Floats
+from nirdp.errors import InputError
+from nirdp.spectra.axis import named_axis
+from nirdp.spectra.formats.scans import Scans, damaged, header_columns
+from nirdp.spectra.formats.values import matrix, number_rows, quick_block
+from nirdp.tables.numbers import to_number
+from nirdp.tables.rows import Row, extent, find_table, usual_extent
+from nirdp.tables.source import Source
+
+MARKER = ">>>>>"
+MAX_LINES = 1_000_000
+MS_PER_UNIT = {"sec": 1e3, "s": 1e3, "msec": 1, "ms": 1, "usec": 1e-3, "us": 1e-3}
+# The patterns are matched against the header in lower case.
+_TIME = re.compile(r"\((sec|s|msec|ms|usec|us)\)\s?[:：]\s*(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)")
+_SCANS = re.compile(r"(?:averag|promedio|moyen|mittel|平均)[^:：\n]{0,40}[:：]\s*(\d+)")
+_BOXCAR = re.compile(r"(?:boxcar|furg)[^:：\n]{0,40}[:：]\s*(\d+)")
+_PIXELS = re.compile(r"pixel[^:：\n]{0,40}[:：]\s*(\d+)")
+_AXIS = re.compile(r"axis mode:(.*)")
+# These two keep the serial number's letter case.
+_SERIAL = re.compile(r"\n\"?Spectrometers?(?: Serial Number)?:[ \t]*([^\s;,\"]+)", re.IGNORECASE)
+_SERIAL_AFTER_VALUE = re.compile(r"\d \(([^\s()]+)\)")
+
+
+def read_ocean_text(source: Source) -> list[Scans]:
+    name = source.name
+    header, _, rest = source.text().partition(MARKER)
+    wording, _, rest = rest.partition("\n")
+    body, footer, rest = rest.partition(MARKER)
+    if f"{wording}\n" in rest:
+        raise InputError(f"{name} holds several exports, one after another.", "Split the file.")
+    settings = header.lower()
+    axis = named_axis(name, _first(_AXIS, settings))
+    positions, values, times = _numbers(name, body, first_line=header.count("\n") + 2)
+    # A spliced or cropped spectrum differs from the stated count too, but ends its last line.
+    pixels = _first(_PIXELS, settings)
+    if not footer and not body.endswith("\n") and len(positions) < (to_number(pixels) or 0):
+        raise damaged(name, f"it breaks off after {len(positions)} of {pixels} points")
+    time = _TIME.search(settings)
+    columns = header_columns(
+        len(values),
+        None,
+        serial=_first(_SERIAL, header) or _first(_SERIAL_AFTER_VALUE, header),
+        integration=time[2] if time else "",
+        ms_per_unit=MS_PER_UNIT[time[1]] if time else 1,
+        scans=_first(_SCANS, settings),
+        boxcar=_first(_BOXCAR, settings),
+    )
+    return [Scans(positions, values, axis, None, columns | ({"time": times} if times else {}))]
+
+
+def _first(pattern: re.Pattern[str], text: str) -> str:
+    match = pattern.search(text)
+    return match[1] if match else ""
+
+
+def _numbers(name: str, body: str, first_line: int) -> tuple[Floats, Floats, list[str]]:
+    """Positions (points,), values (rows, points), and each row's time if it is a time series."""
+    pairs = quick_block(body.strip("\n"), 2)
+    if pairs is not None:
+        return pairs[:, 0], pairs[None, :, 1], []
+    if body.count("\n") > MAX_LINES:
+        raise InputError(f"{name} is past the limit of {MAX_LINES:,} lines.", "Split the file.")
+    lines = iter(body.split("\n"))
+    found = find_table(name, [lines], lambda rows: usual_extent(rows) > 1 or None, first_line)
+    if found is None:
+        raise damaged(name, "no spectrum follows its header")
+    rows = found[0].rows
+    top = next(rows)
+    cells = top.cells()
+    cells = cells[: extent(cells)]
+    if not cells[0]:
+        return _time_series(name, top, cells, list(rows))
+    titled = all(cell[:1].isalpha() for cell in cells)
+    # Jaz has W, D, R, S and P: wavelength, dark, reference, sample and processed.
+    if len(cells) > 2 and not (titled and cells[-1] in ("P", "S")):
+        raise InputError(
+            f"{name}, line {top.line}: {len(cells)} columns, where a wavelength and a value "
+            "are expected.",
+            "Export one spectrum to a file, or a time series.",
+        )
+    if len(cells) < 2:
+        raise damaged(name, f"line {top.line} is no wavelength and value")
+    titles = cells if titled else range(1, len(cells) + 1)
+    table = matrix(number_rows(name, rows if titled else chain([top], rows), titles), len(cells))
+    return table[:, 0], table[None, :, -1], []
+
+
+def _time_series(
+    name: str, top: Row, cells: list[str], rows: list[Row]
+) -> tuple[Floats, Floats, list[str]]:
+    """A row of positions led by empty cells, then rows that have their time in those cells."""
+    if not rows:
+        raise damaged(name, "no spectrum follows its row of wavelengths")
+    lead = next(column for column, cell in enumerate(cells) if cell)
+    numbers = number_rows(name, (row.without(lead) for row in [top, *rows]), cells[lead:])
+    table = matrix(numbers, len(cells) - lead)
+    return table[0], table[1:], [row.text.partition(row.separator)[0] for row in rows]
