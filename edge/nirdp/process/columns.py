@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from operator import itemgetter
 from pathlib import Path
 
@@ -39,24 +40,21 @@ def read_training(source: Path, target: Path, response: str, ignored: Sequence[s
         np.column_stack([table.numbers(column_of(table, name)) for name in names])
         for table in tables
     ]
-    complete: list[Mask] = [np.all(has_value(rows), axis=1) for rows in values]
-    leasts = LEAST_SOURCE_ROWS, LEAST_TARGET_ROWS
-    for table, kept, least in zip(tables, complete, leasts, strict=True):
-        _require_rows(table, kept, least)
-    span = np.max(
-        [np.ptp(_usual(v[kept]), axis=0) for v, kept in zip(values, complete, strict=True)], axis=0
-    )
+    sides = list(zip(tables, values, (LEAST_SOURCE_ROWS, LEAST_TARGET_ROWS), strict=True))
+    usual = []
+    for table, rows, least in sides:
+        missing = ~has_value(rows)
+        notes += _rows_note(table, names, missing, "missing")
+        usual.append(_usual(_sound_rows(table, rows, missing, least, notes)))
+    # One spike or slipped decimal mark bends any fit.
+    span = np.ptp(usual, axis=1).max(axis=0)
+    reach = FAULT_SPANS * np.where(span, span, np.inf)
     domains = []
-    for table, rows, kept, least in zip(tables, values, complete, leasts, strict=True):
-        # One spike or slipped decimal mark bends any fit.
-        low, high = _usual(rows[kept])
-        beyond = np.maximum(low - rows, rows - high) > FAULT_SPANS * np.where(span, span, np.inf)
-        faulty = beyond.any(axis=1) & kept
-        notes += _rows_note(table, ~kept, "with a missing value")
-        culprits = ", ".join(np.array(names)[beyond[faulty].any(axis=0)])
-        notes += _rows_note(table, faulty, f"with {culprits} far from all other rows")
-        _require_rows(table, kept := kept & ~faulty, least)
-        domains.append(Domain(rows[kept, :-1], rows[kept, -1]))
+    for (table, rows, least), (low, high) in zip(sides, usual, strict=True):
+        spikes = has_value(rows) & (np.maximum(low - rows, rows - high) > reach)
+        notes += _rows_note(table, names, spikes, "far from all other rows")
+        sound = _sound_rows(table, rows, spikes | ~has_value(rows), least, notes)
+        domains.append(Domain(sound[:, :-1], sound[:, -1]))
         if not np.ptp(domains[-1].y):
             raise InputError(
                 f"{table.source}: {response} has the same value in every row.",
@@ -120,19 +118,26 @@ def _usual(rows: Floats) -> Floats:
     return np.sort(rows, axis=0)[[outer, -1 - outer]]
 
 
-def _require_rows(table: Table, kept: Mask, least: int) -> None:
-    if kept.sum() < least:
+def _sound_rows(table: Table, rows: Floats, bad: Mask, least: int, notes: Sequence[str]) -> Floats:
+    """The rows with no bad cell, if there are enough."""
+    sound: Floats = rows[~bad.any(axis=1)]
+    if len(sound) < least:
+        shortage = (
+            f"{table.source}: {len(sound)} of {len(rows)} rows are usable, of {least} needed."
+        )
         raise InputError(
-            f"{table.source}: {kept.sum()} of {len(kept)} rows are usable; a fit needs {least}.",
+            " ".join([*notes, shortage]),
             "Add rows that have the response and every input, or leave columns out with --ignore.",
         )
+    return sound
 
 
 def _columns_note(names: Sequence[str], reason: str) -> list[str]:
     return [f"Columns left out, {reason}: {', '.join(names)}."] if names else []
 
 
-def _rows_note(table: Table, left_out: Mask, reason: str) -> list[str]:
-    lines = [str(table.lines[row]) for row in np.flatnonzero(left_out).tolist()]
+def _rows_note(table: Table, names: Sequence[str], bad: Mask, reason: str) -> list[str]:
+    lines = [str(line) for line in compress(table.lines, bad.any(axis=1).flat)]
     listed = ", ".join(lines[:5]) + (f" and {len(lines) - 5} more" if len(lines) > 5 else "")
-    return [f"{table.source}: left out {reason}: line {listed}."] if lines else []
+    culprits = ", ".join(compress(names, bad.any(axis=0).flat))
+    return [f"{table.source}: left out with {culprits} {reason}: line {listed}."] if lines else []

@@ -140,6 +140,7 @@ def test_four_target_rows_are_enough_and_three_are_not(fit, target):
     ("spoil", "cause"),
     [
         (lambda table: table.pop("Energy"), "target.csv has no column named Energy"),
+        (lambda table: table.update(Energy=[""] * 20), "Energy missing"),
         (lambda table: table.update(Energy=[1] * 20), "same value in every row"),
         (lambda table: table["Feed"].__setitem__(2, "Bad"), "line 4, column 'Feed'"),
         (lambda table: [table.pop(name) for name in NAMES[:4]], "share no numeric input"),

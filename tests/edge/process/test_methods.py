@@ -66,8 +66,11 @@ def test_default_does_not_depend_on_units(seed, power, shift):
 @pytest.mark.parametrize("network", [baselines.bp_network, baselines.rbf_network])
 def test_networks_learn_what_pls_cannot(plant, network):
     target, fresh = plant(200, 0, bend=2), plant(200, 1, bend=2)
-    linear = error(baselines.target_pls(target), fresh)
-    assert rmse(network(target)(fresh.x), fresh.y) < 0.6 * linear
+    curved, linear = (
+        np.median(np.abs(predict(fresh.x) - fresh.y))
+        for predict in (network(target), baselines.target_pls(target).predict)
+    )
+    assert curved < 0.5 * linear
 
 
 def test_centring_removes_an_offset_that_pooling_keeps(plant):
