@@ -1,0 +1,1 @@
+"""Fault diagnosis from the gases dissolved in transformer oil."""

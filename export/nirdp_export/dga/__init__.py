@@ -1,0 +1,1 @@
+"""Training the networks that diagnose faults from dissolved gases."""
