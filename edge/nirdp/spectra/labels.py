@@ -9,16 +9,16 @@ from pathlib import Path
 
 from nirdp.errors import InputError
 from nirdp.spectra.batch import Spectra
+from nirdp.spectra.formats.cells import label_columns, sample_ids
 from nirdp.spectra.formats.layout import id_column
 from nirdp.spectra.formats.scans import specimen_of
-from nirdp.spectra.formats.table import label_columns, sample_ids
 from nirdp.tables.numbers import to_number
 from nirdp.tables.reading import read_table
 
 # What people and OceanView append to a specimen's name for a repeat scan, in lower case.
 _SCAN_ENDING = re.compile(
     r"[ _.#-]+(?:\d\d-\d\d-\d\d-\d{3}|(?:scan|spot|rep|repeat|pos|r|s)?[ _-]?\d{1,5}|[a-f]"
-    r"|absorbance|reflection|reflectance|transmission|nq\w{5,10})$| ?\(\d+\)$"
+    r"|absorbance|reflection|reflectance|transmission|(?:nq|flm|usb|qe)[a-z\d+]{5,10})$| ?\(\d+\)$"
 )
 _FILE_ENDING = re.compile(r"\.(txt|csv|tsv|jdx|dx|spc|procspec|jaz)$", re.IGNORECASE)
 LONGEST_NAME = 255
@@ -158,4 +158,5 @@ def _match(
             return None if (stem, key[len(stem)]) in families else stem
     # A folder for each specimen, with files called scan1, scan2 and so on.
     folder = _key(Path(source).parent.name)
-    return folder if folder in specimens and sample_id == specimen_of(source) else None
+    is_scan = sample_id == specimen_of(source) and folder in _stems(f"{folder}_{key}")
+    return folder if is_scan and folder in specimens else None

@@ -1,12 +1,14 @@
-"""Choosing a reader by a file's content. A binary format's reader is imported when it is met."""
+"""Choosing a reader by a file's content. To start quickly, each is imported when it is met."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 
-from nirdp.spectra.formats.ocean_text import MARKER, read_ocean_text
+from nirdp.errors import InputError
+from nirdp.spectra.formats import layout
+from nirdp.spectra.formats.in_rows import read_rows
 from nirdp.spectra.formats.scans import Scans
-from nirdp.spectra.formats.table import read_spectra_table
-from nirdp.tables.rows import workbook_or_text
+from nirdp.tables.rows import find_table, workbook_or_text
 from nirdp.tables.source import ZIP_MAGIC, Source
 
 
@@ -27,6 +29,27 @@ def read_scans(source: Source) -> Iterable[Scans]:
             from nirdp.spectra.formats.jcamp import read_jcamp
 
             return read_jcamp(source)
-        if MARKER in opening and "<<<<<" in opening:
+        if ">>>>>" in opening and "<<<<<" in opening:
+            from nirdp.spectra.formats.ocean_text import read_ocean_text
+
             return read_ocean_text(source)
-    return read_spectra_table(source.name, workbook_or_text(source))
+    return _read_table(source)
+
+
+def _read_table(source: Source) -> Iterator[Scans]:
+    found = find_table(
+        source.name, workbook_or_text(source), partial(layout.recognise, source.name)
+    )
+    if found is None:
+        raise InputError(
+            f"{source.name} holds no spectra: no row or column of wavelengths was found.",
+            "A table needs a header such as 'sample_id,dp,900,902,...'. "
+            "A table of laboratory values goes after --labels in `nirdp convert`.",
+        )
+    sheet, shape = found
+    if isinstance(shape, layout.InRows):
+        yield from read_rows(sheet, shape)
+    else:
+        from nirdp.spectra.formats.in_columns import read_columns
+
+        yield read_columns(sheet, shape)

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from nirdp.errors import InputError
 from nirdp.spectra.axis import SHORTEST_NM
-from nirdp.tables.numbers import to_number
+from nirdp.tables.numbers import decimal_mark_of, to_number
 from nirdp.tables.rows import extent, name_key, usual_extent
 
 # Names of the column of sample ids, as `name_key` leaves them, the surest first.
@@ -23,10 +23,11 @@ CONVINCING_BANDS = 8
 LIKELY_HIGHEST_BAND = (380, 60_000)
 _BAND = re.compile(
     r"((?:[abrvwxλ]|abs|band|lambda|nir|nm|spc|spectra|wave|wavelength|wl|波长)[ _.]?|)"
-    r"(\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?)[ _.]?"
+    r"(\d++(?:[.,．'’ \u00a0\u202f]\d++){0,3}(?:[eE][+-]?\d+)?)[ _.]?"
     r"[(\[]?(nm|[uµμ]m|cm[ ^]?[-−⁻.][1¹]|1/cm|)[)\]]?",
     re.IGNORECASE,
 )
+_NO_NAME = re.compile(r"nan|[+-]?inf(inity)?|n/?a|#.*[!?]|#n/a|", re.IGNORECASE)
 _AXIS_NAME = re.compile(
     r"wave[ _]?(length|number)|wellen(länge|zahl)|longitud de onda|longueur d.onde|raman[ _]?shift"
     r"|波长|波数|拉曼|(lambda|λ|wl|nm|[uµμ]m|cm\W*1|1/cm)(?![^\W_])",
@@ -60,10 +61,22 @@ def is_axis_name(title: str) -> bool:
     return bool(_AXIS_NAME.match(title.lstrip("# "))) and band_position(title) is None
 
 
+def is_unit(title: str) -> bool:
+    """Whether a cell under the axis's title opens a row of units."""
+    return title.strip("()[]").lower() in ("", "-", "nm", "um", "µm", "cm-1", "1/cm")
+
+
 def band_position(title: str) -> float | None:
     """The number in a title such as 1450, '1450.0 nm' or X1450."""
     match = _BAND.fullmatch(title)
-    return float(match[2].replace(",", ".")) if match else None
+    return to_number(match[2]) if match else None
+
+
+def is_spoilt_band(title: str, neighbour: float) -> bool:
+    """Whether the title next to the wavelength `neighbour` is no label, but was a wavelength."""
+    numbers = map(float, re.findall(r"\d+", title))
+    near = neighbour >= SHORTEST_NM and any(0.8 < number / neighbour < 1.25 for number in numbers)
+    return near or bool(_NO_NAME.fullmatch(title))
 
 
 def bands_of(header: Sequence[str]) -> dict[int, float]:
@@ -71,11 +84,10 @@ def bands_of(header: Sequence[str]) -> dict[int, float]:
     matches = {i: match for i, title in enumerate(header) if (match := _BAND.fullmatch(title))}
     prefixes = Counter(match[1].lower() for match in matches.values())
     usual = max(prefixes, key=lambda prefix: (prefixes[prefix], not prefix), default="")
-    return {
-        column: float(match[2].replace(",", "."))
-        for column, match in matches.items()
-        if match[1].lower() == usual
-    }
+    spelled = {column: match[2] for column, match in matches.items() if match[1].lower() == usual}
+    mark = decimal_mark_of(spelled.values())
+    numbers = {column: to_number(text, mark) for column, text in spelled.items()}
+    return {column: number for column, number in numbers.items() if number is not None}
 
 
 def recognise(source: str, rows: list[list[str]]) -> InRows | InColumns | None:
@@ -84,6 +96,8 @@ def recognise(source: str, rows: list[list[str]]) -> InRows | InColumns | None:
     if width < 2:
         return None
     across, down = _header_of_bands(rows, width), _column_of_bands(rows, width)
+    if across and down and down.header is not None and across.header >= down.start:
+        return down
     if across is None or down is None:
         return across or down
     bands = list(across.bands.values())
@@ -119,13 +133,21 @@ def _column_of_bands(rows: list[list[str]], width: int) -> InColumns | None:
     column = min(next(c for c, cell in enumerate(rows[i]) if cell) for i in wide)
     header = None
     for index in wide:
-        # The axis may follow a column that numbers the rows or pixels.
-        named = [c for c, cell in enumerate(rows[index][:3]) if is_axis_name(cell)]
+        named = [c for c, cell in enumerate(rows[index]) if is_axis_name(cell)]
+        if named and header == index - 1 and is_unit(rows[index][named[0]]):
+            continue
         if named:
             header, column = index, named[0]
         elif header is None and name_key(rows[index][column]) in ID_NAMES:
             header = index
-        elif _is_ordered(_leading_numbers(rows[index : index + 3], column)):
+        elif _is_ordered(numbers := _leading_numbers(rows[index : index + 4], column)):
+            if index - 1 in wide and index - 1 != header:
+                above = rows[index - 1]
+                # Numbered specimens may head a table whose corner is empty.
+                heads = header is None and width - column > 2 and not above[column]
+                numeric = to_number(above[width - 1]) is not None
+                if numeric and not heads and is_spoilt_band(above[column], numbers[0]):
+                    index -= 1
             if header is None and index - 1 in wide:
                 header = index - 1
             return InColumns(header, index, column)
@@ -133,10 +155,18 @@ def _column_of_bands(rows: list[list[str]], width: int) -> InColumns | None:
 
 
 def _leading_numbers(rows: list[list[str]], column: int) -> list[float]:
-    """The numbers at the top of a column. Names such as S101 do not count, but '900 nm' does."""
-    cells = (row[column] if column < len(row) else "" for row in rows)
-    numbers = (band_position(cell) if cell[:1].isdigit() else to_number(cell) for cell in cells)
-    return [n for n in takewhile(lambda number: number is not None, numbers) if n is not None]
+    """The numbers at the top of a column. Names such as X101 do not count, but '900 nm' does."""
+    cells = [row[column] if column < len(row) else "" for row in rows]
+    mark = decimal_mark_of(cells)
+    numbers = []
+    for cell in cells:
+        number = to_number(cell, mark)
+        if number is None and cell[:1].isdigit():
+            number = band_position(cell)
+        if number is None:
+            break
+        numbers.append(number)
+    return numbers
 
 
 def _is_ordered(numbers: list[float]) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 
 from nirdp.arrays import Floats
 from nirdp.errors import InputError
-from nirdp.tables.numbers import decimal_marks, doubtful_mark, to_number
+from nirdp.tables.numbers import decimal_mark_of, doubtful_mark, to_number
 from nirdp.tables.reading import cell_place, fitted_cells
 from nirdp.tables.rows import Row
 
@@ -48,8 +48,7 @@ def careful_numbers(
     source: str, line: int, cells: Sequence[str], columns: Iterable[str | int]
 ) -> bytes:
     """A line's cells as packed floats, or an error that names the first that is no number."""
-    marks = decimal_marks(cells)
-    mark = marks.pop() if len(marks) == 1 else None
+    mark = decimal_mark_of(cells)
     if mark is None and {".", ","} <= set(map(doubtful_mark, cells)):
         raise InputError(
             f"{source}, line {line}: either '.' or ',' marks thousands, and it is unclear which.",
