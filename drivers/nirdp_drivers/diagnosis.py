@@ -159,6 +159,9 @@ def _stale_frames(unit: OceanSpectrometer, discard: int) -> Check:
     finding = f"{depth} after a change of exposure; {max(discard, 1)} are discarded."
     if depth > max(discard, 1):
         return Check(
-            "Stale frames", "failed", finding, f"Set the acquisition's discard to {depth}."
+            "Stale frames",
+            "failed",
+            finding,
+            f"Set discard = {depth} under [acquisition] in the settings.",
         )
     return Check("Stale frames", "ok", finding)

@@ -12,6 +12,15 @@ from seabreeze.pyseabreeze.transport import USBTransportDeviceInUse, USBTranspor
 from nirdp_drivers import errors
 from nirdp_drivers.udev import UDEV_GROUP, UDEV_RULE_PATH
 
+# How seabreeze meets a reply of the wrong length or content.
+_PARSER_FAILURES = (
+    SeaBreezeError,
+    ValueError,
+    IndexError,
+    RuntimeError,
+    AssertionError,
+    struct.error,
+)
 POWER_CYCLE = (
     "Unplug its USB cable and its power supply, then connect the supply first. "
     "If it happens again, change the cable and run `nirdp doctor`."
@@ -49,8 +58,7 @@ def translated() -> Iterator[None]:
             "libusb cannot open the spectrometer under the driver that is installed for it.",
             "On Windows, install the WinUSB driver for it, then plug it in again.",
         ) from error
-    except (SeaBreezeError, ValueError, IndexError, AssertionError, struct.error) as error:
-        # This is how seabreeze's parsers meet a reply of the wrong length or content.
+    except _PARSER_FAILURES as error:
         raise damaged(f"seabreeze could not parse a reply ({error})") from error
 
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 from seabreeze.pyseabreeze.exceptions import SeaBreezeError
+from seabreeze.pyseabreeze.features.spectrometer import SeaBreezeSpectrometerFeatureOBP
 
 from nirdp_drivers.base import is_simulated
 from nirdp_drivers.errors import SettingsError
@@ -78,12 +79,18 @@ class Head:
         """(pixels,) scaled counts."""
         self.link.set_timeout(self._previous_ms + REPLY_TIMEOUT_MS)  # seabreeze adds the exposure
         try:
-            frame: Floats = self._feature.get_intensities()
+            frame = self._intensities()
         finally:
             self.link.set_timeout(REPLY_TIMEOUT_MS)
         if len(frame) != len(self.identity.wavelengths_nm):
             raise damaged(f"a frame of {len(frame)} pixels")
         return frame
+
+    def _intensities(self) -> Floats:
+        if type(self._feature).get_intensities is SeaBreezeSpectrometerFeatureOBP.get_intensities:
+            # In seabreeze 2.10.0, the last with an ARM wheel, that method fails under numpy 2.
+            return np.asarray(self._feature._get_spectrum_raw().view("<u2"), float)
+        return np.asarray(self._feature.get_intensities(), float)
 
 
 class NirQuestHead(Head):

@@ -18,6 +18,7 @@ from nirdp_drivers.spectrometer import Acquisition, CoolerState, Exposure, Float
 
 ATTEMPTS = 3  # the second follows a drain, the third a reset
 FIRST_BACKOFF_S, LONGEST_BACKOFF_S = 0.25, 8.0
+LONGEST_RETRY_PAUSE_S = 1.0  # a longer one is left to the next call, so that this one ends soon
 COOLER_POLL_S, COOLER_DEADLINE_S = 0.5, 600.0
 PLAUSIBLE_CELSIUS = (-70.0, 90.0)
 
@@ -114,7 +115,8 @@ class OceanSpectrometer(Spectrometer):
                 except (errors.TransferError, errors.NotRespondingError):
                     if attempt > 1 or self._head is None:
                         self._back_off()
-                    if attempt == ATTEMPTS:
+                    pause_s = self._reopen_at - self._clock.now()
+                    if attempt == ATTEMPTS or pause_s > LONGEST_RETRY_PAUSE_S:
                         raise
                 attempt += 1
 

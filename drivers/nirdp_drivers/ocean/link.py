@@ -20,6 +20,7 @@ from nirdp_drivers.ocean.models import model_name, unsupported
 REPLY_TIMEOUT_MS = 1000
 DRAIN_TIMEOUT_MS = 20
 _DRAIN_BYTES, _DRAIN_READS = 16_384, 256
+_NEEDED_FEATURES = ("eeprom", "spectrometer", "raw_usb_bus_access")
 _READ_SLOT, _SLOT_REPLY_BYTES = 0x05, 17
 
 
@@ -59,7 +60,7 @@ class Link:
             self._device.open()
         except ValueError:
             # Its last step reads the serial, and fails on a slot that is erased or full.
-            if not self._device.features.get("eeprom"):
+            if not all(map(self._device.features.get, _NEEDED_FEATURES)):
                 raise
         self.features = self._device.f
         self.model: str = self._device.model
