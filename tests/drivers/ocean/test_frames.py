@@ -206,3 +206,9 @@ def test_a_clock_of_finite_speed_passes_the_time_slept():
     clock = FastClock(1000)
     clock.sleep(5)
     assert clock.now() >= 5
+
+
+def test_a_repeated_frame_is_not_averaged_in(unit, spectrometer):
+    spectrometer.acquire(DEFAULT)
+    unit.faults.queue(Fault.REPEATED_FRAME, after=3)
+    assert spectrometer.acquire(Acquisition(scans=2)).noise.any()
