@@ -68,7 +68,8 @@ MIGRATIONS: list[list[str]] = [
             id INTEGER PRIMARY KEY,
             unit TEXT NOT NULL COLLATE NOCASE,
             model_sha256 TEXT NOT NULL,
-            started_at REAL NOT NULL)""",
+            started_at REAL NOT NULL,
+            finished_at REAL)""",
         """CREATE TABLE session_specimens (
             id INTEGER PRIMARY KEY,
             session_id INTEGER NOT NULL REFERENCES sessions,

@@ -18,7 +18,7 @@ class Sessions:
     def start(self, unit: str, model_sha256: str, names: Sequence[str]) -> int:
         with self._database.transaction() as connection:
             session = connection.execute(
-                "INSERT INTO sessions VALUES (NULL, ?, ?, ?)",
+                "INSERT INTO sessions VALUES (NULL, ?, ?, ?, NULL)",
                 (unit, model_sha256, utc_now().timestamp()),
             ).lastrowid
             connection.executemany(_ADD_SPECIMEN, [(session, name) for name in names])
@@ -29,6 +29,16 @@ class Sessions:
             "SELECT max(id) FROM sessions WHERE unit = ? AND model_sha256 = ?", unit, model_sha256
         )
         return int(session) if session else None
+
+    def set_finished(self, session: int, finished: bool) -> None:
+        finished_at = utc_now().timestamp() if finished else None
+        self._database.write(
+            "UPDATE sessions SET finished_at = ? WHERE id = ?", finished_at, session
+        )
+
+    def is_finished(self, session: int) -> bool:
+        sql = "SELECT 1 FROM sessions WHERE id = ? AND finished_at NOT NULL"
+        return bool(self._database.rows(sql, session))
 
     def units(self) -> list[str]:
         return [unit for (unit,) in self._database.rows("SELECT DISTINCT unit FROM sessions")]

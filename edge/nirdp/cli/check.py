@@ -1,0 +1,86 @@
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from nirdp.cli.prompts import open_guide, open_models
+from nirdp.cli.readings import utc_text
+from nirdp.cli.sketches import strip
+from nirdp.cli.station_options import DeviceOption, PromptOption, SiteModelOption
+from nirdp.cli.terminal import (
+    NOT_OK,
+    SIMULATED_BANNER,
+    Format,
+    FormatOption,
+    command_app,
+    figure,
+    show,
+    show_json,
+    show_table,
+)
+from nirdp.station.chart import ACTION_SIGMAS, WARNING_SIGMAS, sigmas
+from nirdp.station.checking import ControlCheck
+from nirdp.station.rehearsal import Scene
+from nirdp.store.records import Check
+
+app = command_app()
+
+
+@app.command()
+def check(
+    control: Annotated[
+        str | None, typer.Option(help="The specimen's name. Default: the settings', else control.")
+    ] = None,
+    expected: Annotated[
+        float | None, typer.Option(help="Centre the chart on this laboratory value.")
+    ] = None,
+    restart: Annotated[
+        bool, typer.Option("--restart", help="Centre a new chart on today's reading.")
+    ] = False,
+    device: DeviceOption = None,
+    model: SiteModelOption = None,
+    prompt: PromptOption = None,
+    scene: Annotated[Scene, typer.Option(help="What a simulated unit is shown.")] = Scene.PAPER,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Read the control specimen against its chart. After a breach, readings are refused until a
+    check passes.
+
+    Example: nirdp check --device sim
+    """
+    with open_models(model) as models, open_guide(models, device, prompt) as guide:
+        checking = ControlCheck(guide.station, control, expected, restart, scene)
+        guide.scan_spots(checking.measurement)
+        outcome = checking.finish()
+        if output == Format.JSON:
+            show_json([outcome])
+        else:
+            _show_chart(models.store.checks.recent(outcome.unit, outcome.control))
+    raise typer.Exit(NOT_OK if outcome.verdict == "breach" else 0)
+
+
+def _show_chart(checks: Sequence[Check]) -> None:
+    last, chart = checks[-1], checks[-1].chart
+    if last.simulated:
+        show(SIMULATED_BANNER)
+    show(
+        f"'{last.control}' on {last.unit}: centre {figure(chart.centre)} (:), "
+        f"warning at +-{figure(WARNING_SIGMAS * chart.sigma)} (.), "
+        f"action at +-{figure(ACTION_SIGMAS * chart.sigma)} (|)"
+    )
+    marks = {0.0: ":", WARNING_SIGMAS: ".", ACTION_SIGMAS: "|"}
+    rows = []
+    for each in checks:
+        distance = None if each.value is None else sigmas(chart, each.value)
+        line = strip(distance, ACTION_SIGMAS + 1, marks)
+        rows.append([utc_text(each.taken_at), figure(each.value), line, each.verdict])
+    show_table(["Time (UTC)", "Value", "", "Verdict"], rows)
+    if last.verdict == "breach":
+        show(
+            f"BREACH. {last.reason}\nReadings are refused until a check passes. Clean the probe "
+            "and the tile, take new references and check again; if it fails still, recalibrate."
+        )
+    elif last.value == chart.centre:
+        show("This reading starts the chart. Later checks are judged against it.")
+    else:
+        show(f"Passed. {last.reason or ''}".rstrip())

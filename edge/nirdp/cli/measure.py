@@ -1,0 +1,62 @@
+from typing import Annotated
+
+import typer
+
+from nirdp.cli.prompts import open_guide, open_models
+from nirdp.cli.readings import show_reading
+from nirdp.cli.sketches import spectrum_plot
+from nirdp.cli.station_options import DeviceOption, PromptOption, SiteModelOption
+from nirdp.cli.terminal import NOT_OK, Format, FormatOption, command_app, say, show_json
+from nirdp.station.counts import reading_spectra
+from nirdp.station.measuring import Measurement, Subject
+from nirdp.station.rehearsal import Scene
+from nirdp.station.settings import MAX_SPOTS, Settings
+from nirdp.store.records import Reading
+from nirdp.store.store import Store
+
+app = command_app()
+
+
+@app.command()
+def measure(
+    asset: Annotated[str, typer.Option(help="The transformer.")] = "",
+    location: Annotated[str, typer.Option(help="Phase, winding, height and layer.")] = "",
+    paper_type: Annotated[str, typer.Option(help="Such as kraft, crepe or pressboard.")] = "",
+    note: Annotated[str, typer.Option(help="Anything else to keep with the reading.")] = "",
+    spots: Annotated[
+        int | None,
+        typer.Option(min=1, max=MAX_SPOTS, help="Places to read. Default: the settings', else 3."),
+    ] = None,
+    device: DeviceOption = None,
+    model: SiteModelOption = None,
+    prompt: PromptOption = None,
+    scene: Annotated[Scene, typer.Option(help="What a simulated unit is shown.")] = Scene.PAPER,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Measure DP with the spectrometer, and store the reading.
+
+    Example: nirdp measure --device sim --asset T1 --location "phase A, HV, top"
+    """
+    subject = Subject(asset=asset, location=location, paper_type=paper_type, note=note)
+    with open_models(model) as models:
+        with open_guide(models, device, prompt) as guide:
+            measurement = Measurement(guide.station, subject, spots, scene)
+            if not models.knows(guide.station.unit):
+                say(
+                    "This unit has no calibration, so it will give no value. The counts are kept: "
+                    "after `nirdp calibrate`, run `nirdp history recompute`."
+                )
+            guide.scan_spots(measurement)
+            reading = measurement.finish()
+        present(models.store, models.settings, reading, output)
+
+
+def present(store: Store, settings: Settings, reading: Reading, output: Format) -> None:
+    """Print a stored reading, and end with its exit code."""
+    if output == Format.JSON:
+        show_json([reading])
+    else:
+        spectra = reading_spectra(store, reading.id)
+        plot = spectrum_plot(spectra.wavelengths_nm.tolist(), spectra.values.mean(axis=0).tolist())
+        show_reading(reading, settings, plot)
+    raise typer.Exit(0 if reading.status == "ok" else NOT_OK)

@@ -1,0 +1,59 @@
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from nirdp.cli.prompts import open_guide, open_models
+from nirdp.cli.readings import utc_text
+from nirdp.cli.station_options import DeviceOption, PromptOption, SiteModelOption
+from nirdp.cli.terminal import SIMULATED_BANNER, Format, FormatOption, command_app, show, show_json
+
+app = command_app()
+
+
+class Part(StrEnum):
+    DARK = "dark"
+    WHITE = "white"
+
+
+@app.command()
+def reference(
+    only: Annotated[
+        Part | None, typer.Argument(help="Take just this one; the dark comes first.")
+    ] = None,
+    device: DeviceOption = None,
+    model: SiteModelOption = None,
+    prompt: PromptOption = None,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Take the dark and the white. They last an hour, unless the settings say otherwise.
+
+    Example: nirdp reference --device sim
+    """
+    with open_models(model) as models, open_guide(models, device, prompt) as guide:
+        station = guide.station
+        if only is None:
+            guide.require_hands(
+                "Taking both references",
+                "Cap the probe and run `nirdp reference dark`; "
+                "then put it on the white tile and run `nirdp reference white`.",
+            )
+        if only != Part.WHITE:
+            guide.take_dark()
+        if only != Part.DARK:
+            guide.take_white()
+        expires_at = None if only == Part.DARK else station.stored_references().expires_at
+        acquisition = station.acquisition
+
+    if output == Format.JSON:
+        settings = {"integration_ms": acquisition.integration_ms, "scans": acquisition.scans}
+        unit = {"unit": station.unit, "simulated": station.simulated}
+        show_json([{**unit, **settings, "expires_at": expires_at}])
+        return
+    if station.simulated:
+        show(SIMULATED_BANNER)
+    where = f"{station.unit} at {acquisition.integration_ms} ms and {acquisition.scans} scans"
+    if expires_at:
+        show(f"The references of {where} are good until {utc_text(expires_at)} UTC.")
+    else:
+        show(f"The dark of {where} is good. Next: `nirdp reference white`.")

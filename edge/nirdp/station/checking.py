@@ -1,0 +1,89 @@
+"""Reading the control specimen against its chart."""
+
+from statistics import NormalDist
+
+from nirdp.errors import InputError
+from nirdp.station.chart import judge
+from nirdp.station.lab_values import check_lab_value
+from nirdp.station.measuring import Measurement, Subject
+from nirdp.station.rehearsal import Scene, Shown
+from nirdp.station.station import NotReadyError, ScanError, Station
+from nirdp.store.records import Chart, Check, Reading, Verdict
+
+_INTERVAL_IN_SIGMAS = 2 * NormalDist().inv_cdf(0.95)
+# Against its own first reading, a specimen's misfit to the model cancels and drift remains.
+OWN_READING_SHARE = 0.5
+
+
+class ControlCheck:
+    """Scan the spots of `measurement`, then `finish`.
+
+    A control's first check starts its chart, centred on `expected` (a laboratory's value) or else
+    on that first reading. `expected` or `restart` starts the chart afresh.
+    """
+
+    def __init__(
+        self,
+        station: Station,
+        control: str | None = None,
+        expected: float | None = None,
+        restart: bool = False,
+        scene: Shown = Scene.PAPER,
+    ) -> None:
+        name = (control or "").strip() or station.models.settings.check.control
+        self.measurement = Measurement(station, Subject(sample_id=name), scene=scene)
+        self._station, self._expected = station, expected
+        if not station.models.knows(station.unit):
+            raise NotReadyError(
+                f"{station.unit} has no calibration for this model.", "Run `nirdp calibrate` first."
+            )
+        if expected is not None:
+            check_lab_value(expected, station.models.model(station.unit).card.target)
+        self._earlier = station.store.checks.recent(station.unit, name)
+        if restart or (self._earlier and expected not in (None, self._earlier[0].chart.centre)):
+            self._earlier = []
+        last = station.store.checks.latest(station.unit)
+        if last and last.verdict == "breach" and not self._earlier and expected is None:
+            raise InputError(
+                f"{station.unit} failed its last check, and a chart centred on today's reading "
+                "would pass whatever is wrong.",
+                f"Check '{last.control}' against its chart again, or check a specimen whose "
+                "laboratory value you give with --expected.",
+            )
+
+    def finish(self) -> Check:
+        """Judge and store the check. After a breach, readings are refused until one passes."""
+        reading = self.measurement.estimate()
+        chart = self._earlier[0].chart if self._earlier else self._new_chart(reading)
+        verdict: Verdict
+        reason: str | None
+        if reading.value is None:
+            verdict, reason = "breach", f"It gave no value. {reading.reason}"
+        else:
+            verdict, reason = judge(chart, reading.value, self._earlier)
+        check = Check(
+            taken_at=reading.taken_at,
+            unit=reading.unit,
+            control=reading.sample_id,
+            verdict=verdict,
+            reason=reason,
+            value=reading.value,
+            chart=chart,
+            simulated=reading.simulated,
+            model_sha256=reading.model_sha256,
+            calibration_sha256=reading.calibration_sha256,
+        )
+        return self._station.store.checks.add(check, [scan.spot for scan in self.measurement.scans])
+
+    def _new_chart(self, reading: Reading) -> Chart:
+        if reading.value is None or reading.low is None or reading.high is None:
+            raise ScanError(
+                f"'{reading.sample_id}' gave no value to start a chart with. {reading.reason}",
+                "Choose a stable control specimen well within the model's range.",
+            )
+        sigma = (reading.high - reading.low) / _INTERVAL_IN_SIGMAS
+        if self._expected is None:
+            centre, sigma = reading.value, OWN_READING_SHARE * sigma
+        else:
+            centre = self._expected
+        return Chart(centre, self._station.models.settings.check.sigma or sigma, reading.taken_at)

@@ -1,0 +1,67 @@
+"""Scanning specimens into a training table. It needs no model."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from nirdp.errors import InputError
+from nirdp.spectra.batch import INSTRUMENT, PAPER_TYPE, Spectra
+from nirdp.spectra.reading import read_spectra
+from nirdp.spectra.writing import write_spectra
+from nirdp.station.counts import spectra_of
+from nirdp.station.rehearsal import laboratory_scene
+from nirdp.station.station import ScanError, Station
+from nirdp.store.records import Spot
+from nirdp_drivers.simulation.paper import specimen_named
+
+
+class Collection:
+    """One unit's table. Scan a specimen's spots, then `save` them to its end.
+
+    The file is read again at each save, so values typed into it meanwhile are kept.
+    """
+
+    def __init__(self, station: Station, path: Path) -> None:
+        if path.suffix.lower() != ".csv":
+            raise InputError(f"{path} is not a CSV file.", "Give a name that ends in .csv.")
+        self.station, self.path = station, path
+        self.spots: list[Spot] = []
+        self.names = {name for table in self._tables() for name in table.sample_ids}
+
+    def scan_spot(self, name: str) -> None:
+        """A faulty scan raises and is not kept."""
+        scan = self.station.scan(lambda: laboratory_scene(name, len(self.spots)))
+        if scan.fault:
+            raise ScanError(*scan.fault)
+        self.spots.append(scan.spot)
+
+    def save(self, name: str, paper_type: str = "") -> None:
+        """The `dp` column is left blank for the laboratory; a simulated one answers at once."""
+        cells: Mapping[str, str] = {"dp": "", PAPER_TYPE: paper_type}
+        if self.station.stage:
+            specimen = specimen_named(name)
+            cells = {"dp": f"{specimen.lab_dp:g}", PAPER_TYPE: paper_type or specimen.paper_type}
+        spectra = spectra_of(self.station.store, self.spots, [name] * len(self.spots))
+        columns = {column: [cell] * len(spectra) for column, cell in cells.items()}
+        spectra = replace(spectra, columns={**columns, **spectra.columns})
+        earlier = [replace(each, wavelengths_nm=spectra.wavelengths_nm) for each in self._tables()]
+        write_spectra(self.path, [*earlier, spectra])
+        self.names.add(name)
+        self.spots = []
+
+    def _tables(self) -> list[Spectra]:
+        tables = read_spectra([self.path]) if self.path.exists() else []
+        axis = self.station.spectrometer.identity.wavelengths_nm
+        for table in tables:
+            if (
+                set(table.column(INSTRUMENT)) != {self.station.unit}
+                or len(table.wavelengths_nm) != len(axis)
+                or not np.allclose(table.wavelengths_nm, axis, rtol=0, atol=0.01)
+            ):
+                raise InputError(
+                    f"{self.path} holds spectra that were not collected on {self.station.unit}.",
+                    "Give each unit a table of its own.",
+                )
+        return tables

@@ -1,0 +1,66 @@
+"""Between the driver's exposures, the store's counts and a model's spectra.
+
+A live reading is computed from its counts as stored, so that recomputing it gives the same digits.
+"""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from nirdp.spectra.batch import INSTRUMENT, INTEGRATION_MS, SCANS, SIMULATED, Spectra
+from nirdp.store.records import Counts, Spot
+from nirdp.store.store import Store
+from nirdp_drivers.absorbance import absorbance
+from nirdp_drivers.spectrometer import Exposure, Identity
+
+_STORED = np.dtype("<f4")
+
+
+def counts_of(exposure: Exposure, *, with_noise: bool) -> Counts:
+    """Only references keep their noise: the dark's marks the bad pixels."""
+    return Counts(
+        exposure.counts.astype(_STORED).tobytes(),
+        exposure.noise.astype(_STORED).tobytes() if with_noise else b"",
+        np.flatnonzero(exposure.saturated).tolist(),
+        None if exposure.detector_celsius is None else float(exposure.detector_celsius),
+    )
+
+
+def exposure_of(counts: Counts) -> Exposure:
+    mean = np.frombuffer(counts.mean, _STORED).astype(float)
+    noise = np.frombuffer(counts.noise or bytes(len(counts.mean)), _STORED).astype(float)
+    saturated = np.zeros(len(mean), bool)
+    saturated[counts.saturated_pixels] = True
+    return Exposure(mean, noise, saturated, counts.detector_celsius)
+
+
+def spectra_of(store: Store, spots: Sequence[Spot], names: Sequence[str]) -> Spectra:
+    """The absorbance of one unit's spots, each with its specimen's name."""
+    ids = {key for spot in spots for key in (spot.dark_id, spot.white_id)}
+    references = {key: store.references.get(key) for key in ids}
+    exposures = {key: exposure_of(reference.counts) for key, reference in references.items()}
+    whites = [references[spot.white_id] for spot in spots]
+    identity = msgspec.json.decode(whites[0].identity, type=Identity)
+    values = [
+        absorbance(
+            identity, exposure_of(spot.counts), exposures[spot.dark_id], exposures[spot.white_id]
+        )
+        for spot in spots
+    ]
+    columns = {
+        INSTRUMENT: [identity.serial] * len(spots),
+        INTEGRATION_MS: [f"{white.integration_ms:g}" for white in whites],
+        SCANS: [str(white.scans) for white in whites],
+    }
+    if identity.simulated:
+        columns[SIMULATED] = ["true"] * len(spots)
+    return Spectra(
+        np.array(identity.wavelengths_nm), np.array(values), names, columns, identity.serial
+    )
+
+
+def reading_spectra(store: Store, reading_id: int) -> Spectra:
+    """A stored reading's absorbance, one row a spot."""
+    spots = store.readings.spots(reading_id)
+    return spectra_of(store, spots, [store.readings.get(reading_id).sample_id] * len(spots))

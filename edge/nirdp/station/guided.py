@@ -1,0 +1,176 @@
+"""Calibrating a unit from its own scans. Every step is stored at once, so it resumes anywhere."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from nirdp.calibration.calibration import Calibration
+from nirdp.calibration.fit import calibrate
+from nirdp.calibration.select import select_from_library
+from nirdp.errors import CalibrationError, InputError
+from nirdp.station.counts import spectra_of
+from nirdp.station.lab_values import check_lab_value
+from nirdp.station.models import Models
+from nirdp.station.rehearsal import laboratory_scene
+from nirdp.station.station import ScanError, Station
+from nirdp.store.database import NotFoundError
+from nirdp.tables.reading import read_table
+
+MAX_NAME_LENGTH = 200
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """One specimen. An `archived` one is in the model's library, which holds its label."""
+
+    name: str
+    state: Literal["to_scan", "needs_lab_value", "ready", "skipped"]
+    spots: int
+    archived: bool
+    lab_value: float | None
+
+
+class GuidedCalibration:
+    """The unit's latest session under its model. Only `scan_spot` needs the spectrometer."""
+
+    def __init__(self, models: Models, unit: str) -> None:
+        self.unit = unit
+        self.model = models.model(unit)
+        self.spots = models.settings.spots
+        self._store = models.store
+        self._archived = set(self.model.library().sample_ids)
+
+    @property
+    def started(self) -> bool:
+        return self._store.sessions.latest(self.unit, self.model.sha256) is not None
+
+    @property
+    def in_progress(self) -> bool:
+        """Started, and not yet fitted with every specimen accounted for."""
+        return self.started and not self._store.sessions.is_finished(self._session)
+
+    def reopen(self) -> None:
+        """Take up a finished session again, to amend it."""
+        self._store.sessions.set_finished(self._session, False)
+
+    def start(self, count: int | None = None) -> None:
+        """Begin afresh with `count` archived specimens: by default 10% of the library."""
+        names = [] if count == 0 else select_from_library(self.model, count)
+        self._store.sessions.start(self.unit, self.model.sha256, names)
+
+    def entries(self) -> list[Entry]:
+        entries = []
+        for each in self._store.sessions.specimens(self._session):
+            archived = each.name in self._archived
+            entry = Entry(each.name, "ready", each.spots, archived, each.lab_value)
+            if each.skipped:
+                entry = msgspec.structs.replace(entry, state="skipped")
+            elif each.spots < self.spots:
+                entry = msgspec.structs.replace(entry, state="to_scan")
+            elif not archived and each.lab_value is None:
+                entry = msgspec.structs.replace(entry, state="needs_lab_value")
+            entries.append(entry)
+        return entries
+
+    def entry(self, name: str) -> Entry:
+        entries = {each.name: each for each in self.entries()}
+        if name not in entries:
+            alike = get_close_matches(name, entries, 1)
+            raise NotFoundError(
+                f"The calibration of {self.unit} has no specimen '{name}'.",
+                f"Did you mean '{alike[0]}'?" if alike else "Scan it first, with --specimen.",
+            )
+        return entries[name]
+
+    def next_to_scan(self) -> Entry | None:
+        return next((each for each in self.entries() if each.state == "to_scan"), None)
+
+    def include(self, name: str) -> Entry:
+        """Add an archived specimen, or a new one whose laboratory value will follow."""
+        name = name.strip()
+        if not 0 < len(name) <= MAX_NAME_LENGTH:
+            raise InputError(
+                "A specimen needs a name.", f"Give one of 1 to {MAX_NAME_LENGTH} characters."
+            )
+        self._store.sessions.include(self._session, name)
+        return self.entry(name)
+
+    def skip(self, name: str) -> None:
+        """Leave out a specimen that is lost or suspect. `include` brings it back."""
+        self._store.sessions.skip(self._session, self.entry(name).name)
+
+    def rescan(self, name: str) -> None:
+        """Set aside a specimen's scans, so that it is asked for again."""
+        self._store.sessions.discard_scans(self._session, self.entry(name).name)
+
+    def scan_spot(self, station: Station, name: str) -> Entry:
+        """Scan and store one spot. A faulty scan raises and is not kept."""
+        if station.unit.upper() != self.unit.upper():
+            raise InputError(
+                f"This calibration is of {self.unit}, not {station.unit}.", "Attach that unit."
+            )
+        entry = self.entry(name)
+        scan = station.scan(lambda: laboratory_scene(name, entry.spots))
+        if scan.fault:
+            raise ScanError(*scan.fault)
+        self._store.sessions.add_scan(self._session, name, scan.spot)
+        return self.entry(name)
+
+    def set_lab_values(self, values: Mapping[str, float]) -> None:
+        """All or none."""
+        for name, value in values.items():
+            self.entry(name)
+            check_lab_value(value, self.model.card.target)
+        self._store.sessions.set_lab_values(self._session, values)
+
+    def fit(self) -> Calibration:
+        """Fit on the specimens that are ready. `models.activate` puts the result to use."""
+        entries = self.entries()
+        ready = {each.name: each for each in entries if each.state == "ready"}
+        scans = [scan for scan in self._store.sessions.scans(self._session) if scan[0] in ready]
+        if not scans:
+            raise CalibrationError(
+                f"No specimen of the calibration of {self.unit} is ready.",
+                "Scan them, and give the laboratory's values for those that are not archived.",
+            )
+        names = [name for name, _ in scans]
+        spectra = spectra_of(self._store, [spot for _, spot in scans], names)
+        labels = ["" if (value := ready[name].lab_value) is None else str(value) for name in names]
+        columns = {**spectra.columns, self.model.card.target: labels}
+        calibration = calibrate(self.model, [replace(spectra, columns=columns)])
+        finished = all(each.state in ("ready", "skipped") for each in entries)
+        self._store.sessions.set_finished(self._session, finished)
+        return calibration
+
+    @property
+    def _session(self) -> int:
+        if session := self._store.sessions.latest(self.unit, self.model.sha256):
+            return session
+        raise NotFoundError(
+            f"No calibration of {self.unit} has been started under this model.",
+            "Start one with `nirdp calibrate`.",
+        )
+
+
+def read_lab_values(path: Path, target: str) -> dict[str, float]:
+    """From a table with the columns sample_id and `target`. A blank value is still to come."""
+    table = read_table(path)
+    names, values = table.find("sample_id"), table.find(target)
+    if names is None or values is None:
+        raise InputError(
+            f"{path} needs the columns sample_id and {target} (it has: {', '.join(table.header)}).",
+            "Rename its columns.",
+        )
+    found: dict[str, float] = {}
+    for row, cells in enumerate(table.rows):
+        name, value = cells[names].strip(), table.number(row, values)
+        if not math.isnan(value) and found.setdefault(name, value) != value:
+            raise InputError(
+                f"{table.place(row, values)}: '{name}' already has the value {found[name]:g}.",
+                "Keep one value for each specimen.",
+            )
+    return found

@@ -1,0 +1,58 @@
+"""Stored readings beside the laboratory's values."""
+
+import math
+import statistics
+from collections import defaultdict
+
+import msgspec
+
+from nirdp.errors import InputError
+from nirdp.store.readings import Filter
+from nirdp.store.records import Reading
+from nirdp.store.store import Store
+
+LAB_DP_RANGE = (20, 5000)  # wide of any paper: this catches 1.050 typed for 1050
+
+
+class Bias(msgspec.Struct, frozen=True):
+    """NIR minus laboratory, for one unit under one model and calibration.
+
+    `differences` pairs each reading's id with its difference, oldest first.
+    """
+
+    unit: str
+    model_sha256: str
+    calibration_sha256: str | None
+    simulated: bool
+    differences: list[tuple[int, float]]
+    bias: float
+    standard_error: float | None
+
+
+def check_lab_value(value: float, target: str) -> None:
+    low, high = LAB_DP_RANGE if target == "dp" else (-math.inf, math.inf)
+    if not low < value < high:
+        raise InputError(
+            f"{value:g} cannot be a laboratory's value of {target}.",
+            "Give the number without a thousands separator.",
+        )
+
+
+def attach_lab_value(store: Store, reading_id: int, value: float) -> Reading:
+    check_lab_value(value, store.readings.get(reading_id).target)
+    return store.readings.attach_lab_value(reading_id, value)
+
+
+def biases(store: Store, unit: str | None = None) -> list[Bias]:
+    """From the readings that have both a value and a laboratory's value."""
+    groups = defaultdict(list)
+    for reading in store.readings.each(Filter(unit=unit, with_lab_value=True)):
+        if reading.value is not None and reading.lab_value is not None:
+            key = reading.unit, reading.model_sha256, reading.calibration_sha256, reading.simulated
+            groups[key].append((reading.id, reading.value - reading.lab_value))
+    found = []
+    for key, points in groups.items():
+        errors = [difference for _, difference in points]
+        spread = statistics.stdev(errors) / math.sqrt(len(errors)) if len(errors) > 1 else None
+        found.append(Bias(*key, points, statistics.fmean(errors), spread))
+    return found

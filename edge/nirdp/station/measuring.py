@@ -1,0 +1,165 @@
+"""Measuring a specimen: several spots, one stored reading."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated
+
+import msgspec
+from msgspec.structs import replace
+
+from nirdp.errors import InputError
+from nirdp.model.predictor import Predictor
+from nirdp.station.chart import breach_fault
+from nirdp.station.counts import spectra_of
+from nirdp.station.limits import CLASSIFIED_TARGET
+from nirdp.station.rehearsal import Scene, Shown, site_scene
+from nirdp.station.settings import MAX_SPOTS, Settings
+from nirdp.station.station import Scan, Station
+from nirdp.store.records import Reading, Spot
+from nirdp.store.store import Store
+
+Name = Annotated[str, msgspec.Meta(max_length=200)]
+
+
+class Subject(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What is measured, in the operator's words. `sample_id` defaults to asset and location."""
+
+    asset: Name = ""
+    location: Name = ""
+    paper_type: Name = ""
+    note: Annotated[str, msgspec.Meta(max_length=2000)] = ""
+    sample_id: Name = ""
+
+
+class Measurement:
+    """Call `scan_spot` until `complete`, then `finish`. A spot that raises may be tried again.
+
+    `scene` is what an emulated unit is shown: a Scene, or a function of the spot's number.
+    """
+
+    def __init__(
+        self,
+        station: Station,
+        subject: Subject,
+        spots: int | None = None,
+        scene: Shown = Scene.PAPER,
+    ) -> None:
+        self.station = station
+        self.subject = _tidied(subject)
+        self.spots = station.models.settings.spots if spots is None else spots
+        self.scans: list[Scan] = []
+        if not 1 <= self.spots <= MAX_SPOTS:
+            raise InputError(f"Cannot read {spots} spots.", f"Give 1 to {MAX_SPOTS}.")
+        if scene != Scene.PAPER and not station.simulated:
+            raise InputError(
+                f"{station.unit} is a real unit, and cannot be shown a simulated scene.",
+                "Rehearse with --device sim.",
+            )
+        # Found now, so that a missing model is reported before the operator has scanned.
+        self._predictor = station.models.predictor(station.unit)
+        latest = station.store.readings.latest() if station.simulated else None
+        name = self.subject.sample_id or str(latest and latest.id)
+        self._scene = partial(site_scene, scene, name) if isinstance(scene, Scene) else scene
+
+    @property
+    def complete(self) -> bool:
+        return len(self.scans) >= self.spots
+
+    def scan_spot(self) -> Scan:
+        """Scan the next spot. If it has a `fault`, discard it, or the reading will be refused."""
+        scan = self.station.scan(partial(self._scene, len(self.scans)))
+        self.scans.append(scan)
+        return scan
+
+    def discard_spot(self) -> None:
+        """Forget the last spot."""
+        del self.scans[-1:]
+
+    def estimate(self, fault: str | None = None) -> Reading:
+        """The reading from the spots so far, not stored. Any `fault` refuses it."""
+        if not self.scans:
+            raise InputError("No spot has been scanned.", "Scan one first.")
+        station, spots = self.station, [scan.spot for scan in self.scans]
+        faults = (
+            f"Spot {number}: {' '.join(scan.fault)}"
+            for number, scan in enumerate(self.scans, 1)
+            if scan.fault
+        )
+        white = station.store.references.get(spots[-1].white_id)
+        blank = Reading(
+            **msgspec.structs.asdict(self.subject),
+            taken_at=station.now(),
+            status="refused",
+            simulated=station.simulated,
+            unit=station.unit,
+            integration_ms=white.integration_ms,
+            scans=white.scans,
+            model_sha256="",
+            fault=fault or next(faults, None),
+        )
+        return estimated(station.store, self._predictor, station.models.settings, blank, spots)
+
+    def finish(self, key: str | None = None) -> Reading:
+        """Store the reading; it is on the disk when this returns. `key` is an idempotency key."""
+        store = self.station.store
+        check = store.checks.latest(self.station.unit)
+        reading = replace(self.estimate(breach_fault(check)), check_id=check.id if check else None)
+        return store.readings.add(reading, [scan.spot for scan in self.scans], key)
+
+
+def measure(
+    station: Station,
+    subject: Subject,
+    spots: int | None = None,
+    key: str | None = None,
+    scene: Shown = Scene.PAPER,
+) -> Reading:
+    """All the spots without a pause. A `key` seen before gives that reading, and scans nothing."""
+    if earlier := station.store.readings.with_key(key):
+        return earlier
+    measurement = Measurement(station, subject, spots, scene)
+    while not measurement.complete:
+        measurement.scan_spot()
+    return measurement.finish(key)
+
+
+def estimated(
+    store: Store, predictor: Predictor, settings: Settings, reading: Reading, spots: Sequence[Spot]
+) -> Reading:
+    """`reading` with what the predictor makes of its spots."""
+    model, calibration = predictor.model, predictor.calibration
+    store.files.keep(model.sha256, model.content)
+    if calibration:
+        store.files.keep(calibration.sha256, calibration.to_bytes())
+    found = predictor.predict_specimen(spectra_of(store, spots, [reading.sample_id] * len(spots)))
+    result = found.result
+    if reading.fault:
+        result = replace(
+            result, status="refused", reason=reading.fault, value=None, low=None, high=None
+        )
+    ok, classified = result.status == "ok", model.card.target == CLASSIFIED_TARGET
+    return replace(
+        reading,
+        **msgspec.structs.asdict(result) | {"simulated": result.simulated or reading.simulated},
+        target=model.card.target,
+        spread=found.spread if ok else None,
+        spot_values=tuple(spot.value for spot in found.spots if ok and spot.value is not None),
+        condition=(
+            settings.scheme.condition(result.status, result.low, result.high)
+            if classified
+            else None
+        ),
+        scheme=settings.limits if classified else None,
+        model_sha256=model.sha256,
+        calibration_sha256=calibration.sha256 if calibration else None,
+    )
+
+
+def _tidied(subject: Subject) -> Subject:
+    fields = {name: text.strip() for name, text in msgspec.structs.asdict(subject).items()}
+    try:
+        subject = msgspec.convert(fields, Subject)
+    except msgspec.ValidationError as error:
+        raise InputError(f"That text is too long: {error}.", "Shorten it.") from error
+    place = " ".join(filter(None, (subject.asset, subject.location)))
+    return replace(subject, sample_id=subject.sample_id or place)
