@@ -25,7 +25,9 @@ def expand(paths: Iterable[Path | str], leave_out: Iterable[Path | None] = ()) -
             found = list(_within(path))
         elif re.search(r"[*?[]", str(path)) and not os.path.exists(path):  # noqa: PTH110
             matches = map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-            found = [match for match in matches if match.is_file()]
+            found = [
+                match for match in matches if match.is_file() and not _CLUTTER.match(match.name)
+            ]
         else:
             files.append(path)
             continue

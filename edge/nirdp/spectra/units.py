@@ -22,7 +22,7 @@ PLAUSIBLE = {
 GRID_TOLERANCE_NM = 0.011  # exports round their wavelengths to two decimals
 _ASK = (
     "Say what they are with --units absorbance, --units percent or --units fraction, "
-    "or for counts give --dark and --white."
+    "or for counts give --dark and --white (or --units counts, if the file has its own)."
 )
 
 References = tuple[Spectra, Spectra]  # dark and white

@@ -19,7 +19,6 @@ FEWEST_HEAD_LINES = 12  # but always this far
 # Parts the cells of a workbook, and of a row once its quotes are resolved.
 CELL_BREAK = "\x1f"
 SEPARATORS = (CELL_BREAK, "\t", ";", ",", "|")
-XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 
 Found = TypeVar("Found")
 
@@ -72,14 +71,14 @@ def usual_extent(rows: Iterable[Sequence[str]]) -> int:
 
 def workbook_or_text(source: Source) -> list[Iterator[str]]:
     """The lines of each sheet of a file."""
-    if source.opening.startswith((ZIP_MAGIC, XLS_MAGIC)):
+    if source.opening.startswith(ZIP_MAGIC):
         from nirdp.tables.workbook import sheet_lines
 
         return sheet_lines(source)
     if "\0" in source.opening_text():
         raise InputError(
             f"{source.name} is neither text nor a format that nirdp reads.",
-            "Export it as text, CSV or xlsx.",
+            "Export it as text or CSV, or as xlsx (not xls) with no password.",
         )
     return [source.lines()]
 

@@ -12,8 +12,6 @@ from nirdp.errors import InputError
 
 MEGABYTE = 2**20
 MAX_FILE_BYTES = 256 * MEGABYTE  # for a file that is read whole; tables of spectra are streamed
-MAX_EXPANDED_BYTES = 256 * MEGABYTE
-MAX_ARCHIVE_MEMBERS = 1000
 MAX_LINE_CHARACTERS = 4 * MEGABYTE
 OPENING_BYTES = 16384
 ZIP_MAGIC = b"PK\x03\x04"
@@ -65,31 +63,6 @@ class Source:
             except UnicodeError:
                 raise _encoding_error(self.name) from None
 
-    def unpack(self) -> dict[str, bytes]:
-        """The members of a zip archive, by name."""
-        import zipfile
-        import zlib
-
-        try:
-            with zipfile.ZipFile(io.BytesIO(self.content())) as archive:
-                members = archive.infolist()
-                if (
-                    len(members) > MAX_ARCHIVE_MEMBERS
-                    or sum(member.file_size for member in members) > MAX_EXPANDED_BYTES
-                    or any(member.compress_type > zipfile.ZIP_DEFLATED for member in members)
-                ):
-                    raise InputError(
-                        f"{self.name} is past the limit for an archive: {MAX_ARCHIVE_MEMBERS} "
-                        f"deflated members that expand to {MAX_EXPANDED_BYTES // MEGABYTE} MB.",
-                        "Save its data as CSV.",
-                    )
-                # A read with a size stops there, whatever the member really expands to.
-                return {m.filename: archive.open(m).read(m.file_size + 1) for m in members}
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-            raise InputError(
-                f"{self.name} is a damaged archive ({error}).", "Copy or export the file again."
-            ) from None
-
 
 @contextmanager
 def open_source(name: str, content: bytes | None, encoding: str | None) -> Iterator[Source]:
@@ -100,7 +73,10 @@ def open_source(name: str, content: bytes | None, encoding: str | None) -> Itera
             opening = file.peek()
             if not opening:
                 raise InputError(f"{name} is empty.", "Copy or export the file again.")
-            yield Source(name, file, opening, _known(encoding or json.detect_encoding(opening)))
+            # A byte-order mark outranks the option, which is given once for many files.
+            marked = json.detect_encoding(opening)
+            chosen = _known(encoding) if encoding and marked == "utf-8" else marked
+            yield Source(name, file, opening, chosen)
     except OSError as error:
         raise InputError(
             f"Cannot read {name}: {error.strerror}.", "Check the file's name and permissions."

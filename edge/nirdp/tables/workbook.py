@@ -3,33 +3,32 @@
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from nirdp.errors import InputError
 from nirdp.tables.rows import CELL_BREAK
-from nirdp.tables.source import ZIP_MAGIC, Source
+from nirdp.tables.source import Source
+from nirdp.tables.unzip import unzip
 
-MAX_SHEET_CELLS = 20_000_000
+MAX_SHEET_CELLS = 10_000_000
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,7})(\d{1,10})"[^<>/]{0,100}>')
 _BREAKS = str.maketrans(f"\r\n{CELL_BREAK}", "   ")
 
 
 def sheet_lines(source: Source) -> list[Iterator[str]]:
     """The rows of each visible sheet, with `CELL_BREAK` after each cell."""
     content = source.content()
-    if content.startswith(ZIP_MAGIC):
-        members = replace(source, file=io.BufferedReader(io.BytesIO(content))).unpack()
-        if "xl/workbook.xml" not in members:
-            raise InputError(
-                f"{source.name} is an archive, but no xlsx workbook.",
-                "Unpack it, or save it as xlsx or CSV.",
-            )
-        for name, xml in members.items():
-            if name.startswith("xl/worksheets/"):
-                _require_compact(source.name, xml)
+    members = unzip(source.name, content)
+    if "xl/workbook.xml" not in members:
+        raise InputError(
+            f"{source.name} is an archive, but no xlsx workbook.",
+            "Unpack it, or save it as xlsx or CSV.",
+        )
+    for xml in members.values():
+        _require_compact(source.name, xml)
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
         return [
             _lines(workbook.get_sheet_by_name(sheet.name))
             for sheet in workbook.sheets_metadata
@@ -38,14 +37,17 @@ def sheet_lines(source: Source) -> list[Iterator[str]]:
     except CalamineError as error:
         raise InputError(
             f"{source.name} cannot be opened as a workbook ({error}).",
-            "Save it again as xlsx, without a password, or as CSV.",
+            "Save it again as xlsx or CSV.",
         ) from None
 
 
 def _require_compact(name: str, xml: bytes) -> None:
     """Calamine reserves the whole rectangle in use, so one far-off cell could exhaust memory."""
-    rows = max(map(int, re.findall(rb'row [^<>]*?\br="(\d{1,10})"', xml)), default=0)
-    letters = set(re.findall(rb' r="([A-Z]{1,7})\d', xml))
+    rows = 0
+    letters = set()
+    for cell in _FILLED_CELL.finditer(xml):
+        letters.add(cell[1])
+        rows = max(rows, int(cell[2]))
     columns = max(
         (sum((code - 64) * 26**place for place, code in enumerate(x[::-1])) for x in letters),
         default=0,

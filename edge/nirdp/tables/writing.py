@@ -10,7 +10,7 @@ from nirdp.atomic import write_atomically
 
 # Apostrophes count too, so that text which began with one can be told from guarded text.
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
-_SIGNED_NUMBER = re.compile(r"[+-]\d+\.?\d*(?:[eE][+-]?\d+)?")
+_SIGNED_NUMBER = re.compile(r"[+-]\d+(?:\.\d*)?(?:[eE][+-]?\d+)?")
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:

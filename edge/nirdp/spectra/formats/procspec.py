@@ -12,6 +12,7 @@ from nirdp.spectra.formats.scans import Scans, damaged, header_columns
 from nirdp.spectra.formats.values import matrix, quick_numbers
 from nirdp.spectra.options import Axis, Units
 from nirdp.tables.source import Source
+from nirdp.tables.unzip import unzip
 
 UNITS_BY_DESCRIPTOR = {
     "Absorbance": Units.ABSORBANCE,
@@ -23,7 +24,8 @@ UNITS_BY_DESCRIPTOR = {
 
 def read_procspec(source: Source) -> list[Scans]:
     name = source.name
-    documents = [xml for member, xml in source.unpack().items() if member.startswith("ps_")]
+    members = unzip(name, source.content())
+    documents = [xml for member, xml in members.items() if member.startswith("ps_")]
     if len(documents) != 1:
         raise damaged(name, f"it holds {len(documents)} spectrum documents instead of one")
     xml = documents[0].decode("latin-1")

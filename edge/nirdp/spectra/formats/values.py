@@ -7,6 +7,7 @@ reads it or names the cell.
 
 import struct
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 import msgspec
 import numpy as np
@@ -17,7 +18,13 @@ from nirdp.tables.numbers import decimal_mark_of, doubtful_mark, to_number
 from nirdp.tables.reading import cell_place, fitted_cells
 from nirdp.tables.rows import Row
 
-_decode = msgspec.json.Decoder(list[float]).decode
+_decode = msgspec.json.Decoder(tuple[float, ...]).decode
+
+
+@lru_cache(maxsize=16)
+def _packing(count: int) -> struct.Struct:
+    """Packing floats into bytes is several times faster than giving numpy the list."""
+    return struct.Struct(f"{count}d")
 
 
 def quick_numbers(text: str, separator: str, count: int) -> bytes | None:
@@ -29,7 +36,7 @@ def quick_numbers(text: str, separator: str, count: int) -> bytes | None:
             text = text.replace(",", ".")
         text = text.replace(separator, ",")
     try:
-        return struct.pack(f"{count}d", *_decode(f"[{text}]"))
+        return _packing(count).pack(*_decode(f"[{text}]"))
     except (msgspec.DecodeError, struct.error, UnicodeError):
         return None
 
@@ -64,7 +71,7 @@ def careful_numbers(
                 "Every wavelength needs a number: correct the cell, or remove the scan.",
             )
         numbers.append(number)
-    return struct.pack(f"{len(numbers)}d", *numbers)
+    return _packing(len(numbers)).pack(*numbers)
 
 
 def number_rows(source: str, rows: Iterable[Row], titles: Sequence[str | int]) -> Iterator[bytes]:
