@@ -49,7 +49,7 @@ def in_nanometres(
         if low < NM_OR_WAVENUMBER[0]:
             raise _unclear(source, low, high)
         axis = Axis.WAVENUMBERS
-    if not low > 0:
+    if not 1e-3 < low <= high < 1e7:
         raise _unclear(source, low, high)
     if axis is Axis.WAVENUMBERS:
         positions = 1e7 / positions

@@ -28,9 +28,9 @@ def sheet_lines(source: Source) -> list[Iterator[str]]:
     for xml in members.values():
         _require_compact(source.name, xml)
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         return [
-            _lines(workbook.get_sheet_by_name(sheet.name))
+            _lines(workbook.get_sheet_by_name(sheet.name, load_merged_cells=False))
             for sheet in workbook.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         ]

@@ -139,12 +139,14 @@ def test_a_table_that_reads_both_ways_is_refused():
         (f"Raman shift (cm-1),A,B\n{COLUMNS}", "Raman"),
         (f"nm,A,B\n{COLUMNS}".replace("1.234", "x"), r"line 4, column 'A': 'x'"),
         (f"nm,A,B\n{COLUMNS}".replace("800", "n/a"), r"line 2, column 'nm': 'n/a'"),
+        ("NaN\t1400\n900\t1500\n902\t1600\n", r"line 1, column 1: 'NaN'"),
+        (CLEAN.replace("800", ""), "column 3: '' stands among the wavelengths"),
         (f"nm,A,nm\n{COLUMNS}", "more than one column of wavelengths"),
         (f"nm,Dark,Absorbance\n{COLUMNS}", "'Absorbance' among others"),
         ("898.623\t14,200\n900.238\t14,333\n", "marks thousands"),
         (CLEAN.encode("gbk"), r"line 3.*--encoding gbk"),
     ],
-    ids=range(26),
+    ids=lambda value: str(value)[:20],
 )
 def test_a_fault_is_named_with_its_place(content, message):
     with pytest.raises(InputError, match=message):

@@ -235,7 +235,7 @@ def test_jcamp_blocks_are_named_by_their_titles():
         (jcamp_pairs(VALUES).removesuffix("##END=\n"), "breaks off"),
         (jcamp_pairs([1, "x", 3]), "line 9, column 2: 'x'"),
     ],
-    ids=range(22),
+    ids=lambda value: str(value)[:20],
 )
 def test_a_bad_file_is_refused_by_cause(read, content, message):
     with pytest.raises(InputError, match=message):

@@ -28,27 +28,16 @@ def read_rows(sheet: Sheet, shape: layout.InRows) -> Iterator[Scans]:
     width = extent(header)
     first, end = min(shape.bands), max(shape.bands) + 1
     require_points(source, len(shape.bands))
-    stray = [column for column in range(first, end) if column not in shape.bands] + [
-        column
-        for column, band in ((first - 1, first), (end, end - 1))
-        if 0 < column < width and header[column]
-        if layout.is_spoilt_band(header[column], shape.bands[band])
-    ]
-    if stray:
-        raise InputError(
-            f"{cell_place(source, header_row.line, stray[0] + 1)}: "
-            f"'{header[stray[0]]}' stands among the wavelengths, but is none.",
-            "Keep the wavelengths side by side, and give no other column a number as its name.",
-        )
+    rows = (row for row in sheet.rows if row.text != header_row.text)
+    top = next(rows, None)
+    if top is None:
+        raise InputError(f"{source} has a header but no spectra.", "Add a row for each scan.")
+    _require_side_by_side(source, header_row, top, shape.bands)
     names = header[:first] + header[end:width]
     ids = _id_column(source, names)
     corner = names[ids] if layout.is_axis_name(names[ids]) else ""
     axis = titled_axis(source, titles, f"{corner} {header[first]}")
     positions = np.array(list(shape.bands.values()))
-    rows = (row for row in sheet.rows if row.text != header_row.text)
-    top = next(rows, None)
-    if top is None:
-        raise InputError(f"{source} has a header but no spectra.", "Add a row for each scan.")
     # The values show which decimal mark the labels beside them use.
     marks = frozenset(decimal_marks(top.cells()[first : min(end, first + 32)]))
 
@@ -80,6 +69,24 @@ def read_rows(sheet: Sheet, shape: layout.InRows) -> Iterator[Scans]:
         labels = Table(source, names, cells, [row.line for row in batch], sheet.separator, marks)
         values = matrix(numbers, len(positions))
         yield Scans(positions, values, axis, specimen_ids(labels, ids), label_columns(labels, ids))
+
+
+def _require_side_by_side(source: str, header_row: Row, top: Row, bands: dict[int, float]) -> None:
+    """A spoilt wavelength, even the first or the last, must not pass as a label's name."""
+    header = header_row.cells()
+    filled = {column for column, cell in enumerate(top.cells()[: len(header)]) if cell}
+    first, last = min(bands), max(bands)
+    stray = [column for column in range(first, last) if column not in bands] + [
+        column
+        for column, band in ((first - 1, first), (last + 1, last))
+        if column in filled - {0} and layout.is_spoilt_band(header[column], bands[band])
+    ]
+    if stray:
+        raise InputError(
+            f"{cell_place(source, header_row.line, stray[0] + 1)}: "
+            f"'{header[stray[0]]}' stands among the wavelengths, but is none.",
+            "Keep the wavelengths side by side, and give other columns names that are no numbers.",
+        )
 
 
 def _id_column(source: str, names: list[str]) -> int:

@@ -96,10 +96,10 @@ def recognise(source: str, rows: list[list[str]]) -> InRows | InColumns | None:
     if width < 2:
         return None
     across, down = _header_of_bands(rows, width), _column_of_bands(rows, width)
-    if across and down and down.header is not None and across.header >= down.start:
-        return down
     if across is None or down is None:
         return across or down
+    if across.header > down.start or (across.header == down.start and down.header is not None):
+        return down
     bands = list(across.bands.values())
     if not _is_axis(_leading_numbers(rows[down.start :], down.axis_column)):
         named = down.header is not None and is_axis_name(rows[down.header][down.axis_column])
