@@ -45,9 +45,9 @@ def _date(cell: str, day_first: bool) -> date | None:
     if len(numbers) + len(named) != 3 or len(named) > 1:
         return None
     if len(numbers[0]) == 4:
-        year, month, day = numbers[0], *named, *numbers[1:]
+        year, month, day = numbers[:1] + named + numbers[1:]
     elif named:
-        month, day, year = *named, *numbers
+        month, day, year = named + numbers
     elif day_first or "." in text:  # no country writes the month first with points
         day, month, year = numbers
     else:

@@ -7,6 +7,8 @@ MAX_PPM = 1e6
 # The 90th percentiles of IEEE C57.104-2019 Table 1, age unknown. A table seldom says whether a
 # unit is sealed or breathes, so each gas has the lower of its two levels.
 TYPICAL_PPM = np.array([40.0, 20.0, 15.0, 50.0, 1.0])
+# The highest 95th percentiles of its Table 2: above one, no unit of any kind or age is normal.
+ALARM_PPM = np.array([200.0, 200.0, 250.0, 175.0, 7.0])
 # Near a laboratory's detection limits, the proportions of the gases are mostly noise.
 TRACE_PPM = np.array([10.0, 10.0, 10.0, 10.0, 1.0])
 

@@ -12,6 +12,7 @@ from nirdp.archive import FileFormat, read_bytes
 from nirdp.arrays import Floats, Indices
 from nirdp.dga.cases import NO_CASES, Cases
 from nirdp.dga.features import ensemble_features, published_features
+from nirdp.dga.gases import ALARM_PPM, NORMAL
 
 BUNDLED_MODEL = Path(__file__).with_name("default.onnx")
 INPUT, OUTPUT = "features", "output"
@@ -62,7 +63,7 @@ class GasModel:
         classes = list(dict.fromkeys([*self.card.case_counts, *own.classes]))
         if self.card.method is Method.ENSEMBLE:
             votes: Floats = np.zeros((len(gases), len(classes)))
-            votes[:, : len(self.card.case_counts)] = NETWORK_VOTES * self._run(gases)
+            votes[:, : len(self.card.case_counts)] = NETWORK_VOTES * self._wary(gases)
             if own:
                 known, labels = _proportions(own.gases), own.labels(classes)
                 votes += _votes(_proportions(gases), known, labels, len(classes), _fading)
@@ -73,6 +74,19 @@ class GasModel:
             labels = np.concatenate([trained, own.labels(classes)])
             votes = _votes(self._run(gases), known, labels, len(classes), _within_radius)
         return classes, votes / votes.sum(axis=1, keepdims=True)
+
+    def _wary(self, gases: Floats) -> Floats:
+        """The ensemble's probabilities, but never "normal" first where a gas is alarming.
+
+        Collections of cases call some such oils normal; to repeat that could hide an arc.
+        """
+        chances = self._run(gases).astype(float) + 1e-12
+        if NORMAL in self.card.case_counts:
+            normal = list(self.card.case_counts).index(NORMAL)
+            ceiling = 0.5 * np.delete(chances, normal, axis=1).max(axis=1)
+            ceiling[np.all(gases <= ALARM_PPM, axis=1)] = np.inf
+            chances[:, normal] = np.minimum(chances[:, normal], ceiling)
+        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
 
     def _run(self, gases: Floats) -> Floats:
         # In blocks, to bound the memory of the hidden layers.

@@ -18,6 +18,7 @@ from nirdp.tables.reading import Table, cell_place, read_table, repeated_column
 from nirdp.tables.rows import name_key
 
 MAX_CLASSES = 50
+MAX_CASES = 20_000
 
 _WORDS = {
     "H2": "hydrogen wasserstoff hydrogène hidrógeno 氢气 氢",
@@ -132,6 +133,11 @@ class GasTable:
             raise InputError(
                 f"{table.source} has no column 'fault'.",
                 f"Add one with each case's confirmed class, such as {NORMAL}, PD, D2 or T1.",
+            )
+        if len(self._rows) > MAX_CASES:
+            raise InputError(
+                f"{table.source} has {len(self._rows):,} cases; the limit is {MAX_CASES:,}.",
+                "Keep those whose fault was confirmed, one for each event.",
             )
         spelling = dict(_CLASS_BY_KEY)
         gases, faults = [], []
