@@ -2,7 +2,7 @@
 
     python benchmarks/convert.py [--files 1000] [--rows 20000]
 
-The last line times the reading layer alone on a large table, beside `pandas.read_csv`.
+The last two lines time the reading layer alone on a large table, beside `pandas.read_csv`.
 Needs pandas.
 """
 
@@ -66,14 +66,19 @@ def write_exports(folder: Path, count: int, rng: np.random.Generator) -> None:
         (folder / name).write_bytes((HEADER.format(name=name) + "".join(lines)).encode())
 
 
-def compare(work: str, ours: Callable[[], object], theirs: Callable[[], object]) -> None:
+def compare(
+    work: str,
+    ours: Callable[[], object],
+    theirs: Callable[[], object],
+    clock: Callable[[], float] = time.perf_counter,
+) -> None:
     """Print the best of several interleaved rounds."""
     best = [np.inf, np.inf]
     for _ in range(ROUNDS):
         for side, job in enumerate((ours, theirs)):
-            start = time.perf_counter()
+            start = clock()
             job()
-            best[side] = min(best[side], time.perf_counter() - start)
+            best[side] = min(best[side], clock() - start)
     print(f"{work:46} {best[0]:7.3f} {best[1]:8.3f} {best[0] / best[1]:6.2f}")
 
 
@@ -112,11 +117,14 @@ def main() -> None:
         write_spectra(
             ours, [Spectra(WAVELENGTHS_NM, values, [f"S{i}" for i in range(len(values))])]
         )
-        compare(
-            f"a table of {arguments.rows:,} spectra, reading alone",
-            lambda: sum(map(len, stream_spectra([ours]))),
-            lambda: pd.read_csv(ours),
-        )
+        # pandas reads a large file on several threads, so the two clocks tell different things.
+        for name, clock in (("elapsed", time.perf_counter), ("CPU time", time.process_time)):
+            compare(
+                f"reading a table of {arguments.rows:,} spectra, {name}",
+                lambda: sum(map(len, stream_spectra([ours]))),
+                lambda: pd.read_csv(ours),
+                clock,
+            )
 
 
 if __name__ == "__main__":

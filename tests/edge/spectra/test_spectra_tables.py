@@ -72,6 +72,7 @@ LABELLED = {
 UNLABELLED = {
     "columns": f"Wavelength (nm),007,样品\n{COLUMNS}",
     "columns, semicolons": continental(f"Title\n\n波长,007,样品\n{COLUMNS}"),
+    "columns, sorted as text": "nm,007,样品\n" + "\n".join(sorted(COLUMNS.splitlines())),
     "columns, empty corner": f",007,样品\n{COLUMNS}",
     "columns, row of units": f"Wavelength,007,样品\nnm,a.u.,a.u.\n{COLUMNS}",
     "columns, units in cells": "x,007,样品\n" + COLUMNS.replace("0,", "0 nm,"),

@@ -140,7 +140,7 @@ def _column_of_bands(rows: list[list[str]], width: int) -> InColumns | None:
             header, column = index, named[0]
         elif header is None and name_key(rows[index][column]) in ID_NAMES:
             header = index
-        elif _is_ordered(numbers := _leading_numbers(rows[index : index + 4], column)):
+        elif len(numbers := _leading_numbers(rows[index : index + 4], column)) > 1:
             if index - 1 in wide and index - 1 != header:
                 above = rows[index - 1]
                 # Numbered specimens may head a table whose corner is empty.
@@ -169,9 +169,6 @@ def _leading_numbers(rows: list[list[str]], column: int) -> list[float]:
     return numbers
 
 
-def _is_ordered(numbers: list[float]) -> bool:
-    return len({(a < b) - (a > b) for a, b in pairwise(numbers)} - {0}) == 1
-
-
 def _is_axis(numbers: list[float]) -> bool:
-    return _is_ordered(numbers) and min(numbers) >= SHORTEST_NM
+    directions = {a < b for a, b in pairwise(numbers) if a != b}
+    return len(directions) == 1 and min(numbers) >= SHORTEST_NM
