@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from nirdp.atomic import write_atomically
 from nirdp.cli.terminal import (
     NOT_OK,
     Format,
@@ -52,6 +53,9 @@ def fit(
     draws: Annotated[
         int, typer.Option(min=0, max=100, help="Draws per point of the error curve; 0 skips it.")
     ] = 3,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the findings as an HTML page.")
+    ] = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Fit a model for the target, and compare it with PLS and the paper's networks.
@@ -60,8 +64,13 @@ def fit(
     """
     from nirdp.process.fit import fit_process
 
-    if out.exists() and any(path.exists() and out.samefile(path) for path in (source, target)):
-        raise InputError(f"{out} is one of the tables to fit on.", "Give --out another name.")
+    for option, written in {"--out": out, "--report": report}.items():
+        if written and any(_same_file(written, table) for table in (source, target)):
+            raise InputError(
+                f"{written} is one of the tables to fit on.", f"Give {option} another name."
+            )
+    if report and _same_file(report, out):
+        raise InputError(f"{report} is also the model's file.", "Give --report another name.")
     with progress("Fitting") as advance:
         model, findings = fit_process(
             source,
@@ -79,6 +88,11 @@ def fit(
     else:
         _show_findings(findings)
     say("\n".join([*findings.notes, f"Wrote {out}."]))
+    if report:
+        from nirdp.report.process_page import process_page
+
+        write_atomically(report, process_page(findings))
+        say(f"Wrote {report}.")
 
 
 @app.command()
@@ -110,6 +124,11 @@ def predict(
         )
     if any(result.status != "ok" for result in results):
         raise typer.Exit(NOT_OK)
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    both_exist = one.exists() and other.exists()
+    return one.samefile(other) if both_exist else one.resolve() == other.resolve()
 
 
 def _show_findings(found: Findings) -> None:

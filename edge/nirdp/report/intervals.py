@@ -8,18 +8,21 @@ from markupsafe import Markup
 from nirdp.report.axes import Axis, Scale
 from nirdp.report.markup import tag
 
+LAST_TICK_PERCENT = 96  # a label further right would be cut off at the sheet's margin
+
 
 @dataclass(frozen=True)
 class Interval:
     """The text of a row and what is drawn beside it. An `alarm` is drawn in red.
 
-    Without `low` or without `high`, it is an arrow from the other to the end of the axis.
+    `beyond` is -1 or 1 for a value known only to be very low or high: an arrow at that end.
     """
 
     cells: Sequence[str]
     value: float | None
     low: float | None
     high: float | None
+    beyond: int = 0
     alarm: bool = False
 
 
@@ -34,21 +37,22 @@ def intervals(
         return 100 * min(max(scale.share(value), 0), 1)
 
     backdrop = Markup().join(_zones([at(limit) for limit in limits]))
-    ticks = (tag("text", text, x=f"{at(tick):.1f}%", y=11) for tick, text in scale.ticks.items())
+    ticks = (
+        tag("text", text, x=f"{at(tick):.1f}%", y=11)
+        for tick, text in scale.ticks.items()
+        if at(tick) < LAST_TICK_PERCENT
+    )
     ruler = tag("th", axis.label, tag("svg", *ticks), class_="ruler")
 
     def line(row: Interval) -> Markup:
         marks = []
-        if row.low is not None or row.high is not None:
-            start = 3 if row.low is None else at(row.low)
-            end = 97 if row.high is None else at(row.high)
-            style = "open" if None in (row.low, row.high) else "bar"
-            place = {"x1": f"{start:.1f}%", "x2": f"{end:.1f}%", "y1": "50%", "y2": "50%"}
-            marks.append(tag("line", class_=style, **place))
-            if row.low is None:
-                marks.append(_arrowhead(start, "M-5 0l9-5v10z"))
-            if row.high is None:
-                marks.append(_arrowhead(end, "M5 0l-9-5v10z"))
+        if row.low is not None and row.high is not None:
+            place = {"x1": f"{at(row.low):.1f}%", "x2": f"{at(row.high):.1f}%"}
+            marks.append(tag("line", class_="bar", y1="50%", y2="50%", **place))
+        if row.beyond:
+            arrow = tag("path", d="M-3 0l-9-5v4h-18v2h18v4z", transform=f"scale({row.beyond} 1)")
+            end = "100%" if row.beyond > 0 else 0
+            marks.append(tag("svg", arrow, x=end, y="50%", overflow="visible"))
         if row.value is not None:
             marks.append(tag("circle", cx=f"{at(row.value):.1f}%", cy="50%", r=4))
         drawn = tag("td", tag("svg", backdrop, *marks, aria_hidden="true"), class_="drawn")
@@ -74,7 +78,3 @@ def _zones(borders: Sequence[float]) -> Iterator[Markup]:
         )
     for border in borders:
         yield tag("line", x1=f"{border:.1f}%", x2=f"{border:.1f}%", y2="100%", class_="limit")
-
-
-def _arrowhead(percent: float, shape: str) -> Markup:
-    return tag("svg", tag("path", d=shape), x=f"{percent:.1f}%", y="50%", overflow="visible")

@@ -1,0 +1,54 @@
+"""From an asset's readings to its locations, and which reading stands for each."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from itertools import groupby
+from typing import Any
+
+from nirdp.report.asset.records import Entry, Location
+from nirdp.station.limits import LimitScheme
+from nirdp.store.records import Reading
+
+VISIT_LENGTH = timedelta(days=7)
+UNNAMED = "(no location given)"
+_WEAKEST_FIRST = ("below_range", "ok", "above_range", "refused")
+
+
+def weakness(entry: Entry) -> tuple[int, float]:
+    """A sort key that puts the weakest first."""
+    return _WEAKEST_FIRST.index(entry.status), entry.value or 0
+
+
+def entries_of(readings: Sequence[Reading], scheme: LimitScheme) -> Iterator[Entry]:
+    """Oldest first. Spellings of a location that differ in case or spacing become the first."""
+    spellings: dict[str, str] = {}
+    began = None
+    for reading in sorted(readings, key=lambda reading: reading.taken_at):
+        if began is None or reading.taken_at - began >= VISIT_LENGTH:
+            began = reading.taken_at
+        named = reading.location or (
+            reading.sample_id if reading.sample_id != reading.asset else ""
+        )
+        name = " ".join(named.split()) or UNNAMED
+        derived: dict[str, Any] = {
+            "visit": began.date(),
+            "location": spellings.setdefault(name.casefold(), name),
+            "condition": scheme.condition(reading.status, reading.low, reading.high),
+        }
+        kept = {key: getattr(reading, key) for key in Entry.__struct_fields__ if key not in derived}
+        yield Entry(**kept | derived)
+
+
+def locations_of(entries: Sequence[Entry]) -> list[Location]:
+    """Weakest first. Within a visit the weakest reading stands, so a repeat cannot hide it."""
+    by_name = defaultdict(list)
+    for entry in entries:
+        by_name[entry.location].append(entry)
+    locations = []
+    for name, history in by_name.items():
+        visits = groupby(history, lambda entry: entry.visit)
+        trend = [min(visit, key=weakness) for _, visit in visits]
+        valid = [entry for entry in trend if entry.status != "refused"]
+        locations.append(Location(name, (valid or trend)[-1], trend))
+    return sorted(locations, key=lambda location: weakness(location.current))
