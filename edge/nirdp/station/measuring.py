@@ -143,7 +143,7 @@ def estimated(
         **msgspec.structs.asdict(result) | {"simulated": result.simulated or reading.simulated},
         target=model.card.target,
         spread=found.spread if ok else None,
-        spot_values=tuple(spot.value for spot in found.spots if ok and spot.value is not None),
+        spot_values=tuple(spot.raw_estimate or 0.0 for spot in found.spots) if ok else (),
         condition=(
             settings.scheme.condition(result.status, result.low, result.high)
             if classified

@@ -4,7 +4,7 @@ import threading
 from pathlib import Path
 
 from nirdp.calibration.calibration import Calibration, calibration_from_bytes
-from nirdp.errors import ModelError, NirdpError
+from nirdp.errors import CalibrationError, ModelError, NirdpError
 from nirdp.model.model import Model, bundled_model_path, load_model
 from nirdp.model.predictor import Predictor
 from nirdp.station.settings import Settings, settings_path
@@ -97,6 +97,8 @@ def stored_calibration(store: Store, sha256: str) -> Calibration:
 def activate(store: Store, calibration: Calibration) -> StoredCalibration:
     """Keep a calibration in the store, as the active one of the unit that it was made for."""
     card = calibration.card
+    if card.verdict != "good":
+        raise CalibrationError(card.notes[0], "The unit's calibration is unchanged.")
     return store.calibrations.add(
         StoredCalibration(
             stored_at=utc_now(),

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from nirdp.calibration.calibration import load_calibration
+from nirdp.errors import InputError
 from nirdp.model.model import load_model, model_from_bytes
 from nirdp.model.predictor import Predictor
 from nirdp.station.measuring import estimated
@@ -46,6 +47,12 @@ class Recomputer:
         store = self._store
         model_sha256 = self._model.sha256 if self._model else reading.model_sha256
         if self._calibration:
+            unit = self._calibration.card.instrument
+            if unit.casefold() != reading.unit.casefold():
+                raise InputError(
+                    f"Reading {reading.id} is from {reading.unit}, and the calibration is of {unit}.",
+                    "Give a calibration of the reading's unit.",
+                )
             predictor = self._predictor(self._calibration.card.model_sha256, None)
         elif self._as_taken:
             predictor = self._predictor(model_sha256, reading.calibration_sha256)
@@ -59,7 +66,7 @@ class Recomputer:
         return again
 
     def _build_predictor(self, model_sha256: str, calibration_sha256: str | None) -> Predictor:
-        name = f"The stored model {model_sha256[:12]}"
+        name = Path(f"The stored model {model_sha256[:12]}")
         model = self._model or model_from_bytes(self._store.files.get(model_sha256), name)
         if calibration_sha256:
             return Predictor(model, stored_calibration(self._store, calibration_sha256))

@@ -97,5 +97,5 @@ def _saturated(exposure: Exposure, dark: Exposure) -> bool:
 
 
 def _unsteady(exposure: Exposure, dark: Exposure) -> bool:
-    signal = max(np.mean(exposure.counts - dark.counts), 0)
+    signal = max(float(np.mean(exposure.counts - dark.counts)), 0)
     return bool(np.median(exposure.noise) > 2 * np.median(dark.noise) + UNSTEADY * signal)
