@@ -4,7 +4,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -16,6 +16,7 @@ from nirdp.errors import ModelError
 
 MAX_BYTES = 2 << 30
 Card = TypeVar("Card")
+Part = TypeVar("Part")
 Arrays = dict[str, NDArray[Any]]
 
 
@@ -35,6 +36,29 @@ def read_bytes(path: Path, kind: str) -> bytes:
         raise ModelError(
             f"Cannot read the {kind} {path}: {error.strerror}.", "Check the path."
         ) from error
+
+
+def as_arrays(**parts: Any) -> Arrays:
+    """Name the fields of dataclasses `part.field`. Fields are arrays, numbers or lists of text."""
+    return {
+        f"{name}.{field.name}": np.asarray(getattr(part, field.name))
+        for name, part in parts.items()
+        for field in fields(part)
+    }
+
+
+def from_arrays(part_type: type[Part], name: str, arrays: Arrays) -> Part:
+    """The reverse of `as_arrays`, for one part."""
+    prefix = f"{name}."
+    return part_type(
+        **{
+            key.removeprefix(prefix): (
+                array.tolist() if array.ndim == 0 or array.dtype.kind == "U" else array
+            )
+            for key, array in arrays.items()
+            if key.startswith(prefix)
+        }
+    )
 
 
 @dataclass(frozen=True)

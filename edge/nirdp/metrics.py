@@ -37,3 +37,8 @@ def group_folds(groups: Indices, folds: int, seed: int = 0) -> Indices:
     """Give each row a fold number, keeping the rows of a group together."""
     distinct, position = np.unique(groups, return_inverse=True)
     return (np.random.default_rng(seed).permutation(len(distinct)) % folds)[position]
+
+
+def robust_spread(residuals: Floats) -> float:
+    """A standard deviation about zero that a few gross errors do not move."""
+    return float(1.4826 * np.median(np.abs(residuals)))

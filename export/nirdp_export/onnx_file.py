@@ -11,7 +11,7 @@ import torch
 from nirdp.archive import Card, FileFormat
 from nirdp.arrays import Floats
 from nirdp.errors import ModelError
-from nirdp.runtime import CARD_KEY, Graph
+from nirdp.runtime import BLANK_SEAL, CARD_KEY, SEAL_KEY, Graph, sealed
 
 
 def to_onnx(
@@ -33,8 +33,9 @@ def to_onnx(
     inputs = torch.tensor(examples, dtype=torch.float32)
     proto = _trace(module.eval(), inputs[:2], input_name, list(tolerances))
     card_text = file_format.encode_card(card).decode()
-    onnx.helper.set_model_props(proto, {CARD_KEY: card_text, **(metadata or {})})
-    content: bytes = proto.SerializeToString()
+    properties = {CARD_KEY: card_text, **(metadata or {}), SEAL_KEY: BLANK_SEAL}
+    onnx.helper.set_model_props(proto, properties)
+    content = sealed(proto.SerializeToString())
 
     with torch.no_grad():
         outputs = module(inputs)

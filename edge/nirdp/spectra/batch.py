@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import msgspec
 import numpy as np
 
 from nirdp.arrays import Floats, Indices, Mask
@@ -15,6 +16,13 @@ INTEGRATION_MS = "integration_ms"
 SCANS = "scans_averaged"
 PAPER_TYPE = "paper_type"
 SIMULATED = "simulated"
+
+
+class Suspect(msgspec.Struct, frozen=True):
+    """A specimen whose label or spectrum looks wrong."""
+
+    sample_id: str
+    reason: str
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,14 @@ def covers(wavelengths_nm: Floats, grid_nm: Floats) -> bool:
     return not (inside & (hole | (steps > (grid_nm[-1] - grid_nm[0]) / 8))).any()
 
 
+def uncovered(wavelengths_nm: Floats, grid_nm: Floats) -> str:
+    return (
+        f"The {len(wavelengths_nm)} wavelengths from {wavelengths_nm[0]:.1f} to "
+        f"{wavelengths_nm[-1]:.1f} nm do not cover the model's {grid_nm[0]:.1f} to "
+        f"{grid_nm[-1]:.1f} nm without a gap."
+    )
+
+
 def resample(values: Floats, wavelengths_nm: Floats, grid_nm: Floats) -> Floats:
     """(rows, points) to (rows, grid), as float32. The points must cover the grid."""
     points, weights = _plan(*(np.asarray(a, float).tobytes() for a in (wavelengths_nm, grid_nm)))

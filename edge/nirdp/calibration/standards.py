@@ -1,0 +1,75 @@
+"""Works out which specimens a user's spectra show, on which unit, and what their labels are."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from nirdp.calibration.transfer import Standards
+from nirdp.errors import CalibrationError
+from nirdp.metrics import group_index
+from nirdp.model.card import ModelCard
+from nirdp.model.model import Model
+from nirdp.spectra.batch import INSTRUMENT, Spectra, Suspect
+from nirdp.spectra.fitting import shared_settings, specimen_labels
+
+
+def unit_of(batches: Sequence[Spectra], named: str | None) -> str:
+    """The one unit that the spectra and the caller name, else the first file's name."""
+    stated = [named, *(unit for batch in batches for unit in batch.column(INSTRUMENT))]
+    units = sorted({unit.casefold(): unit for unit in stated if unit}.values())
+    if len(units) > 1:
+        raise CalibrationError(
+            f"{batches[0].source}: more than one unit is named ({', '.join(units[:5])}).",
+            "Calibrate each unit from its own spectra.",
+        )
+    return units[0] if units else Path(batches[0].source).stem
+
+
+def gather_standards(
+    model: Model, batches: Sequence[Spectra], table: Spectra
+) -> tuple[Standards, list[Suspect]]:
+    """`table` holds the batches on the model's grid."""
+    card, library = model.card, model.library()
+    check_origin(card, table)
+    archive = {name: row for row, name in enumerate(library.sample_ids)}
+    # Archived specimens need no label, so a file of nothing else needs no such column.
+    labelled = [
+        batch
+        for batch in batches
+        if card.target in batch.columns or not any(name in archive for name in table.sample_ids)
+    ]
+    given, suspects = specimen_labels(labelled, card.target)
+
+    names = sorted(set(table.sample_ids))
+    labels, twins = np.full(len(names), np.nan), np.full(len(names), -1)
+    for specimen, name in enumerate(names):
+        known = library.labels[archive[name]] if name in archive else np.nan
+        labels[specimen] = given.get(name, known)
+        if np.isnan(labels[specimen]):
+            reason = f"not in the model's library, and has no {card.target}; left out"
+            suspects.append(Suspect(name, reason))
+        elif abs(labels[specimen] - known) <= 2 * card.validation[0].rmse:
+            twins[specimen] = archive[name]
+        elif name in archive:
+            reason = f"labelled {labels[specimen]:.4g} here but {known:.4g} in the model's library"
+            suspects.append(Suspect(name, f"{reason}; taken to be another specimen"))
+    specimens = group_index(table.sample_ids)
+    everything = Standards(table.values, specimens, names, labels, twins)
+    return everything.only(~np.isnan(labels[specimens])), suspects
+
+
+def check_origin(card: ModelCard, table: Spectra) -> None:
+    """Refuse to adapt a model to spectra that it must never give values for."""
+    if card.simulated and not all(table.simulated()):
+        raise CalibrationError(
+            f"The model knows only simulated paper, and {table.source} is not marked as simulated.",
+            "Train a model on real spectra, and calibrate that.",
+        )
+    stated, wanted = shared_settings(table), (card.integration_ms, card.scans)
+    if any(ours and theirs and ours != theirs for ours, theirs in zip(stated, wanted, strict=True)):
+        raise CalibrationError(
+            f"{table.source} was scanned at {stated[0] or '?'} ms with {stated[1] or '?'} scans, "
+            f"and the model's spectra at {wanted[0] or '?'} ms with {wanted[1] or '?'}.",
+            "Scan again under the model's settings.",
+        )

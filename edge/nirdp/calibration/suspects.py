@@ -1,0 +1,39 @@
+"""Finds the scans and labels that would spoil a calibration."""
+
+import numpy as np
+
+from nirdp.arrays import Floats, Mask
+from nirdp.calibration.transfer import Standards
+from nirdp.distributions import t_limit
+from nirdp.metrics import group_means
+from nirdp.model.screen import Screen
+
+_ODD_SCAN = 6  # times the median scan's distance
+_PRIOR_SPECIMENS = 3  # what the source's own error counts for
+_FALSE_ALARMS = 0.01  # per calibration, if errors were normal
+_LEAST_GROSS = 4  # standard deviations; real errors have heavier tails than that
+
+
+def odd_scans(spectra: Floats, screen: Screen) -> Mask:
+    """Scans that differ from the others in ways that the source's spectra do not."""
+    apart = spectra - np.median(spectra, axis=0)
+    basis = np.linalg.qr(np.column_stack([screen.loadings, screen.trend]))[0]
+    outside = np.linalg.norm(apart - apart @ basis @ basis.T, axis=1)
+    inside = np.linalg.norm(apart @ screen.loadings / screen.scales, axis=1)
+    distances = np.column_stack([outside, inside])
+    limits = np.maximum(_ODD_SCAN * np.median(distances, axis=0), screen.limits)
+    odd: Mask = (distances > limits).any(axis=1)
+    return odd
+
+
+def worst_label(standards: Standards, held_out: Floats, source_rmse: float) -> int | None:
+    """The specimen whose label is too far from its held-out estimate to be right, if any."""
+    misses = group_means(held_out, standards.specimens) - standards.labels
+    misses -= np.median(misses)
+    order = np.argsort(np.abs(misses))
+    # Two are set aside, so that one wrong label cannot hide another.
+    rest = misses[order[: -2 if len(order) > 6 else -1]]
+    dof = len(rest) - 1 + _PRIOR_SPECIMENS
+    spread = np.sqrt((len(rest) * rest.var() + _PRIOR_SPECIMENS * source_rmse**2) / dof)
+    limit = max(1.3 * t_limit(1 - _FALSE_ALARMS / len(misses), dof), _LEAST_GROSS)
+    return int(order[-1]) if abs(misses[order[-1]]) > limit * spread else None

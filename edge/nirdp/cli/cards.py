@@ -1,0 +1,81 @@
+"""The cards of models and calibrations, as lines of text for a terminal or a page."""
+
+from collections.abc import Sequence
+
+from nirdp.cli.terminal import SIMULATED_BANNER, figure, show, show_table
+from nirdp.model.card import CalibrationCard, Errors, ModelCard
+from nirdp.spectra.batch import Suspect
+
+Facts = list[tuple[str, str]]
+
+
+def model_facts(card: ModelCard) -> Facts:
+    axis = card.wavelengths_nm
+    facts = [
+        ("Target", f"{card.target}, from {figure(card.low)} to {figure(card.high)}"),
+        ("Network", f"{card.network}; recipe: {card.recipe}; seed {card.seed}"),
+        ("Trained on", f"{card.spectra} spectra of {card.specimens} specimens"),
+        ("Instruments", ", ".join(card.instruments)),
+        ("Wavelengths", f"{len(axis)} from {axis[0]:.1f} to {axis[-1]:.1f} nm"),
+    ]
+    if card.integration_ms or card.scans:
+        facts.append(("Settings", f"{card.integration_ms or '?'} ms, {card.scans or '?'} scans"))
+    if card.library_file:
+        facts.append(("Library", card.library_file))
+    return facts
+
+
+def calibration_facts(card: CalibrationCard) -> Facts:
+    count = len(card.specimens)
+    return [
+        ("Unit", card.instrument),
+        ("Model", f"{card.model_sha256[:12]} ({card.target})"),
+        ("Specimens", f"{count} ({card.archived} archived), in {card.spectra} spectra"),
+        ("RMSE before", figure(card.rmse_before)),
+        ("RMSE after", f"{figure(card.rmse_after)}, cross-validated by specimen"),
+        ("90% interval", f"+/- {figure(card.half_interval)}"),
+        ("Verdict", card.verdict.replace("_", " ")),
+    ]
+
+
+def suspect_lines(suspects: Sequence[Suspect]) -> list[str]:
+    return [f"Suspect {each.sample_id}: {each.reason}" for each in suspects]
+
+
+def show_model(card: ModelCard) -> None:
+    _show_facts(model_facts(card), card.simulated)
+    show("")
+    _show_errors("Validated by specimen", card.validation)
+    show("")
+    _show_errors("By group", card.breakdown)
+    _show_notes(suspect_lines(card.suspects))
+    if card.calibration:
+        show("\nThe figures above are the source's. Built in is this calibration:")
+        show_calibration(card.calibration)
+
+
+def show_calibration(card: CalibrationCard) -> None:
+    _show_facts(calibration_facts(card), card.simulated)
+    _show_notes([*card.notes, *suspect_lines(card.suspects)])
+
+
+def percent(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1f}%"
+
+
+def _show_facts(facts: Facts, simulated: bool) -> None:
+    if simulated:
+        show(SIMULATED_BANNER)
+    show_table(facts[0], facts[1:])
+
+
+def _show_errors(title: str, errors: Sequence[Errors]) -> None:
+    rows = [
+        [each.name, str(each.specimens), figure(each.rmse), percent(each.mape)] for each in errors
+    ]
+    show_table([title, "Specimens", "RMSE", "MAPE"], rows)
+
+
+def _show_notes(notes: Sequence[str]) -> None:
+    if notes:
+        show("\n" + "\n".join(notes))

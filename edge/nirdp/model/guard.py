@@ -1,0 +1,56 @@
+"""What turns a bare estimate into a result: a screen, an interval, and a record of what was fitted."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nirdp.archive import Arrays, as_arrays, from_arrays
+from nirdp.arrays import Floats, Mask
+from nirdp.model.screen import Screen
+
+COVERAGE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Guard:
+    """A model has one for its own units, and each calibration one for its unit.
+
+    Attributes:
+        half_interval: Half the 90% interval of a usual spectrum.
+        fitted: Fingerprints of the ids and spectra that were fitted on.
+    """
+
+    screen: Screen
+    half_interval: float
+    fitted: NDArray[np.uint64]
+
+    def has_seen(self, sample_ids: Sequence[str], spectra: Floats) -> Mask:
+        """Per row: its specimen was fitted on, or this very spectrum under another name."""
+        seen: Mask = np.isin(fingerprints(sample_ids, spectra), self.fitted).any(axis=0)
+        return seen
+
+    def to_arrays(self) -> Arrays:
+        own = {"half_interval": np.asarray(self.half_interval), "fitted": self.fitted}
+        return as_arrays(screen=self.screen) | own
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Guard":
+        screen = from_arrays(Screen, "screen", arrays)
+        return cls(screen, float(arrays["half_interval"]), arrays["fitted"])
+
+
+def fingerprints(sample_ids: Sequence[str], spectra: Floats) -> NDArray[np.uint64]:
+    """(2, rows): hashes of each id and of each spectrum, from which neither can be read back."""
+    rounded = np.round(spectra * 1e4).astype("<i8")
+    texts = [name.casefold().encode() for name in sample_ids] + [row.tobytes() for row in rounded]
+    digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in texts)
+    return np.frombuffer(digests, "<u8").reshape(2, -1)
+
+
+def widening(screen: Screen, distances: Floats) -> Floats:
+    """(rows,): errors grow with the distance from what was fitted, and so does the interval."""
+    factor: Floats = np.maximum((distances / screen.usual).max(axis=1), 1)
+    return factor

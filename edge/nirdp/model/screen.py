@@ -1,0 +1,115 @@
+"""How far a spectrum lies from those that a model or calibration was fitted on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nirdp.arrays import Floats, Indices, Mask
+from nirdp.metrics import group_folds, robust_spread
+
+_MOST_COMPONENTS = 20
+_MOST_SCANS = 3000  # more do not move the components
+# The limit lies this many robust deviations above the median, on a log scale. Few specimens can
+# look more alike than they are, so the deviation has a floor; and a ceiling, so that junk
+# among them cannot open the gate.
+_LIMIT_DEVIATIONS = 4.5
+_LEAST_DEVIATION, _MOST_DEVIATION = np.array([0.25, 0.22]), 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """Principal components of what remains of spectra once the label's own trend is taken out.
+
+    Paper that is only older than any in the library thus passes, and raises the below-range alarm.
+
+    Attributes:
+        centre, trend: (points,): the usual spectrum at `label_mean`, and its change per unit.
+        loadings, scales: (points, components), and each one's standard deviation.
+        usual, limits: (2,): for the two distances, where intervals begin to widen and where
+            refusal begins.
+    """
+
+    label_mean: float
+    centre: Floats
+    trend: Floats
+    loadings: Floats
+    scales: Floats
+    usual: Floats
+    limits: Floats
+
+    def distances(self, spectra: Floats, estimates: Floats) -> Floats:
+        """(rows, 2): the distance from the components' plane, and that within it."""
+        rest = spectra - self.centre
+        rest -= (estimates - self.label_mean)[:, None] * self.trend
+        scores = rest @ self.loadings
+        rest -= scores @ self.loadings.T
+        scores /= self.scales
+        squares = np.empty((len(rest), 2), rest.dtype)
+        np.vecdot(rest, rest, out=squares[:, 0])
+        np.vecdot(scores, scores, out=squares[:, 1])
+        return np.sqrt(squares, out=squares)
+
+
+def fit_screen(
+    spectra: Floats, estimates: Floats, specimens: Indices, source: Screen | None = None
+) -> tuple[Screen, Floats]:
+    """Fit a screen, with limits from held-out specimens, and give each row's held-out distances.
+
+    `source` is the model's own screen, which supplies the variety that a few calibration
+    specimens lack.
+    """
+    folds = group_folds(specimens, 6)
+    sound = np.ones(len(spectra), bool)
+    for _ in range(2):  # the second pass leaves out what the first would have refused
+        distances = np.empty((len(spectra), 2))
+        for fold in np.unique(folds):
+            held = folds == fold
+            partial = _components(spectra, estimates, specimens, sound & ~held, source)
+            distances[held] = partial.distances(spectra[held], estimates[held])
+        usual, limits = _limits(distances, source)
+        passed = (distances <= limits).all(axis=1)
+        if passed.all() or len(np.unique(folds[passed])) < 3:
+            break
+        sound = passed
+    screen = _components(spectra, estimates, specimens, sound, source)
+    return replace(screen, usual=usual, limits=limits), distances
+
+
+def _components(
+    spectra: Floats, estimates: Floats, specimens: Indices, rows: Mask, source: Screen | None
+) -> Screen:
+    kept = np.flatnonzero(rows)[:: 1 + rows.sum() // _MOST_SCANS]
+    centre, label_mean = spectra[kept].mean(axis=0, dtype=float), float(estimates[kept].mean())
+    rest, labels = spectra[kept] - centre, estimates[kept] - label_mean
+    trend = source.trend if source else labels @ rest / (labels @ labels + 1e-30)
+    rest = (rest - np.outer(labels, trend)) / np.sqrt(len(rest))
+    count = min(len(np.unique(specimens[kept])) // 3, _MOST_COMPONENTS)
+    if source:
+        rest = np.vstack([rest, (source.loadings * source.scales).T]) / np.sqrt(2)
+        count = len(source.scales) + count // 2
+    loadings, scales = principal_components(rest, min(count, spectra.shape[1] // 3))
+    parts = (centre, trend, loadings, scales, np.ones(2), np.ones(2))
+    return Screen(label_mean, *(np.ascontiguousarray(part, np.float32) for part in parts))
+
+
+def principal_components(rows: Floats, count: int) -> tuple[Floats, Floats]:
+    """Up to `count` leading directions (columns, count) of uncentred rows, and their norms."""
+    # Subspace iteration: a full decomposition would cost more than the rest of a calibration.
+    sketch = np.random.default_rng(0).standard_normal((len(rows), count + 10))
+    for _ in range(3):
+        basis = np.linalg.qr(rows.T @ sketch)[0]
+        sketch = np.linalg.qr(rows @ basis)[0]
+    _, norms, turn = np.linalg.svd(rows @ basis, full_matrices=False)
+    count = min(count, int((norms > 1e-7 * norms[0]).sum()))
+    return basis @ turn[:count].T, norms[:count]
+
+
+def _limits(distances: Floats, source: Screen | None) -> tuple[Floats, Floats]:
+    logs = np.log(distances + 1e-12)
+    middle = np.median(logs, axis=0)
+    spread = np.array([robust_spread(column) for column in (logs - middle).T])
+    spread = np.clip(spread, _LEAST_DEVIATION, _MOST_DEVIATION)
+    usual, limits = np.exp(middle + 1.5 * spread), np.exp(middle + _LIMIT_DEVIATIONS * spread)
+    if source:  # a new unit is not expected to see less variety than the source did
+        usual, limits = np.maximum(usual, source.usual), np.maximum(limits, source.limits)
+    return usual.astype(np.float32), limits.astype(np.float32)

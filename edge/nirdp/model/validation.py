@@ -1,0 +1,233 @@
+"""Tests a model or calibration on specimens that played no part in it.
+
+The statistics are modelled on those of ISO 12099.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from nirdp.arrays import Floats, Mask
+from nirdp.distributions import f_tail, t_tails
+from nirdp.errors import InputError
+from nirdp.metrics import mape, rmse
+from nirdp.model.guard import COVERAGE
+from nirdp.model.predictor import Predictor
+from nirdp.model.result import Result
+from nirdp.spectra.batch import PAPER_TYPE, Spectra, Suspect
+from nirdp.spectra.fitting import on_grid, specimen_labels
+
+FEWEST_SPECIMENS = 20
+DP_MAPE_LIMIT = 10.0
+_MOST_REFUSED = 0.1
+_SIGNIFICANT = 0.05
+_GLARING = 0.001  # coverage this unlikely is no accident
+
+
+class Statistics(msgspec.Struct, frozen=True):
+    """Errors of single spectra; bias is estimate minus reference. The tests count specimens.
+
+    Attributes:
+        slope: Of reference on estimate.
+        bias_p, slope_p: The chance of a value this far from 0 or 1 if nothing were amiss.
+        sep_p: The chance of an SEP this large if the error were the one claimed.
+        coverage: The share of intervals that hold the reference.
+    """
+
+    specimens: int
+    spectra: int
+    rmsep: float
+    mape: float | None
+    bias: float
+    sep: float | None
+    slope: float | None
+    bias_p: float | None
+    slope_p: float | None
+    sep_p: float | None
+    coverage: float | None
+
+
+class Validation(msgspec.Struct, frozen=True):
+    """`overall` covers every spectrum that was not refused, those out of range included."""
+
+    passed: bool
+    failures: list[str]
+    warnings: list[str]
+    target: str
+    simulated: bool
+    overall: Statistics | None
+    by_paper_type: dict[str, Statistics]
+    refused: int
+    out_of_range: int
+    used_in_fitting: list[str]
+    suspects: list[Suspect]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A validation with the rows behind it."""
+
+    validation: Validation
+    table: Spectra
+    reference: Floats
+    estimates: Floats
+
+
+def validate(
+    predictor: Predictor, batches: Sequence[Spectra] | Spectra, mape_limit: float | None = None
+) -> Validation:
+    """Specimens that were used in fitting are left out.
+
+    For DP the MAPE must be 10% or less. For another target, unless `mape_limit` is given, the
+    error must not be significantly above the one that the model or calibration claims.
+    """
+    return run_trial(predictor, batches, mape_limit).validation
+
+
+def run_trial(
+    predictor: Predictor, batches: Sequence[Spectra] | Spectra, mape_limit: float | None = None
+) -> Trial:
+    batches = [batches] if isinstance(batches, Spectra) else batches
+    model, calibration = predictor.model, predictor.calibration
+    target = model.card.target
+    labels, suspects = specimen_labels(batches, target)
+    if not labels:
+        raise InputError(f"{batches[0].source} has no value for '{target}'.", "Fill in the column.")
+    table = on_grid(batches, model.grid_nm)
+    names = np.array(table.sample_ids)
+    suspects += [
+        Suspect(name, f"has no {target}") for name in sorted({*table.sample_ids} - {*labels})
+    ]
+    seen = model.guard.has_seen(table.sample_ids, table.values)
+    if calibration:
+        seen |= calibration.guard.has_seen(table.sample_ids, table.values)
+    used = sorted(set(names[seen].tolist()))
+
+    results = [result for batch in batches for result in predictor.predict(batch)]
+    reference = np.array([labels.get(name, np.nan) for name in table.sample_ids])
+    fair = ~np.isin(names, used) & ~np.isnan(reference)
+    status = np.array([result.status for result in results])
+    scored = fair & (status != "refused")
+    claim = _claim(predictor)
+
+    def statistics(rows: Mask) -> Statistics:
+        chosen = [results[row] for row in np.flatnonzero(rows)]
+        return _statistics(chosen, reference[rows], claim)
+
+    overall = statistics(scored) if scored.any() else None
+    refusals = [results[row].reason or "" for row in np.flatnonzero(fair & ~scored)]
+    if target == "dp" and mape_limit is None:
+        mape_limit = DP_MAPE_LIMIT
+    failures = _failures(overall, refusals, mape_limit, claim)
+    kinds = np.array(table.column(PAPER_TYPE))
+    validation = Validation(
+        passed=not failures,
+        failures=failures,
+        warnings=_warnings(overall, used),
+        target=target,
+        simulated=any(result.simulated for result in results),
+        overall=overall,
+        by_paper_type={
+            kind: statistics(scored & (kinds == kind))
+            for kind in sorted(set(kinds[scored].tolist()) - {""})
+        },
+        refused=len(refusals),
+        out_of_range=int((scored & (status != "ok")).sum()),
+        used_in_fitting=used,
+        suspects=suspects,
+    )
+    estimates = np.array([result.raw_estimate for result in results], float)
+    return Trial(validation, table.take(scored), reference[scored], estimates[scored])
+
+
+def _claim(predictor: Predictor) -> tuple[float, int]:
+    """The error that was found when fitting, and on how many specimens."""
+    card = predictor.model.card
+    if unit := predictor.calibration.card if predictor.calibration else card.calibration:
+        return unit.rmse_after, len(unit.specimens)
+    return card.validation[0].rmse, card.validation[0].specimens
+
+
+def _statistics(
+    results: Sequence[Result], reference: Floats, claim: tuple[float, int]
+) -> Statistics:
+    estimates = np.array([result.raw_estimate for result in results], float)
+    count = len({result.sample_id for result in results})
+    misses = estimates - reference
+    held = [
+        result.low <= truth <= result.high
+        for result, truth in zip(results, reference.tolist(), strict=True)
+        if result.low is not None and result.high is not None
+    ]
+    sep = slope = bias_p = slope_p = sep_p = None
+    if count > 2 and misses.std() > 0 and estimates.std() > 0:
+        sep = float(misses.std()) * math.sqrt(count / (count - 1))
+        slope = float(np.cov(estimates, reference, ddof=0)[0, 1] / estimates.var())
+        scatter = float((reference - slope * estimates).std()) + 1e-30
+        slope_error = scatter / float(estimates.std()) / math.sqrt(count - 2)
+        bias_p = t_tails(float(misses.mean()) * math.sqrt(count) / sep, count - 1)
+        slope_p = t_tails((slope - 1) / slope_error, count - 2)
+        sep_p = f_tail((sep / claim[0]) ** 2, count - 1, claim[1])
+    return Statistics(
+        specimens=count,
+        spectra=len(results),
+        rmsep=rmse(estimates, reference),
+        mape=mape(estimates, reference),
+        bias=float(misses.mean()),
+        sep=sep,
+        slope=slope,
+        bias_p=bias_p,
+        slope_p=slope_p,
+        sep_p=sep_p,
+        coverage=sum(held) / len(held) if held else None,
+    )
+
+
+def _failures(
+    found: Statistics | None,
+    refusals: Sequence[str],
+    mape_limit: float | None,
+    claim: tuple[float, int],
+) -> list[str]:
+    failures = []
+    count, total = (found.specimens, found.spectra + len(refusals)) if found else (0, len(refusals))
+    if len(refusals) > _MOST_REFUSED * total:
+        failures.append(
+            f"{len(refusals)} of {total} spectra were refused. The first: {refusals[0]}"
+        )
+    if count < FEWEST_SPECIMENS:
+        failures.append(
+            f"Untouched specimens with a result: {count}, of {FEWEST_SPECIMENS} needed."
+        )
+    if not found:
+        return failures
+    if mape_limit is None:
+        if f_tail((found.rmsep / claim[0]) ** 2, count, claim[1]) < _SIGNIFICANT:
+            failures.append(f"RMSEP is significantly above the {claim[0]:.3g} found when fitting.")
+    elif found.mape is None:
+        failures.append("MAPE is undefined, since a reference value is zero.")
+    elif found.mape > mape_limit:
+        failures.append(f"MAPE is {found.mape:.1f}%, above the limit of {mape_limit:g}%.")
+    if found.coverage is not None and found.coverage < COVERAGE - 0.1:
+        deviations = (COVERAGE - found.coverage) / math.sqrt(COVERAGE * (1 - COVERAGE) / count)
+        if t_tails(deviations, count) < 2 * _GLARING:
+            failures.append(f"The 90% intervals hold only {found.coverage:.0%} of the references.")
+    return failures
+
+
+def _warnings(found: Statistics | None, used: Sequence[str]) -> list[str]:
+    warnings = []
+    if used:
+        listed = ", ".join(used[:8]) + (", ..." if len(used) > 8 else "")
+        warnings.append(f"Left out because they were used in fitting: {len(used)} ({listed}).")
+    if found:
+        tests = (
+            (found.bias_p, "The bias is significant."),
+            (found.slope_p, "The slope differs significantly from 1."),
+            (found.sep_p, "The SEP is significantly above the error found when fitting."),
+        )
+        warnings += [text for chance, text in tests if chance is not None and chance < _SIGNIFICANT]
+    return warnings

@@ -1,0 +1,1 @@
+"""The training commands, which `nirdp` loads only when one is called."""

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import torch
+import typer
+
+from nirdp.cli.read_options import with_read_options
+from nirdp.cli.terminal import Format, FormatOption, ReportOption, command_app, progress
+from nirdp.errors import InputError
+from nirdp.spectra.options import ReadOptions
+from nirdp.spectra.reading import read_spectra
+from nirdp_export.cli.outcome import RunArgument, RunOutOption, SeedOption, finish
+from nirdp_export.run import load_run
+from nirdp_export.training import finetune as finetuning
+from nirdp_export.training.dataset import load_dataset
+
+app = command_app()
+
+
+@app.command()
+@with_read_options
+def finetune(
+    source: RunArgument,
+    table: Annotated[Path, typer.Argument(help="The new unit's spectra, with labels.")],
+    out: RunOutOption,
+    seed: SeedOption = 0,
+    report: ReportOption = None,
+    output: FormatOption = Format.TEXT,
+    *,
+    options: ReadOptions,
+) -> None:
+    """Fine-tune a run by gradient descent, as published. `nirdp calibrate` is usually better.
+
+    Example: nirdp finetune run new-unit.csv --out run2
+    """
+    if out.resolve() == source.resolve():
+        raise InputError(f"--out would overwrite the source run {source}.", "Name another folder.")
+    run = load_run(source)
+    batches = read_spectra([table], options)
+    data = load_dataset(batches, run.card.target, np.array(run.card.wavelengths_nm))
+    torch.set_num_threads(1)
+    with progress("Fine-tuning") as report_progress:
+        tuned = finetuning.finetune(run, data, seed, report_progress)
+    finish(tuned, out, report, output)

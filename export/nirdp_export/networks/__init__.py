@@ -1,0 +1,1 @@
+"""The network families, and the estimator that holds them."""

@@ -1,0 +1,90 @@
+"""Labelled tables as one set on one grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nirdp.arrays import Floats, Indices, Mask
+from nirdp.errors import InputError
+from nirdp.metrics import group_index
+from nirdp.spectra.batch import INSTRUMENT, Spectra, Suspect
+from nirdp.spectra.fitting import on_grid, specimen_labels
+
+MOST_POINTS, FEWEST_POINTS = 512, 16
+# Units of one type end a few nanometres apart, and a model must fit inside all of them.
+_MARGIN = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Every row of `table` has a label. `suspects` were noticed while reading."""
+
+    table: Spectra
+    target: str
+    labels: Floats
+    suspects: Sequence[Suspect] = ()
+
+    @cached_property
+    def specimens(self) -> Indices:
+        return group_index(self.table.sample_ids)
+
+    @cached_property
+    def units(self) -> Indices:
+        return group_index(self.table.column(INSTRUMENT))
+
+    @property
+    def specimen_count(self) -> int:
+        return len(set(self.table.sample_ids))
+
+    def take(self, rows: Mask | Indices) -> "Dataset":
+        return Dataset(self.table.take(rows), self.target, self.labels[rows], self.suspects)
+
+    def without(self, names: Sequence[str]) -> "Dataset":
+        if unknown := sorted(set(names) - set(self.table.sample_ids)):
+            raise InputError(
+                f"{self.table.source} has no labelled specimen '{unknown[0]}' to leave out.",
+                "Check the spelling.",
+            )
+        return self.take(~np.isin(self.table.sample_ids, names))
+
+    def require(self, fewest: int, purpose: str) -> None:
+        if self.specimen_count < fewest:
+            raise InputError(
+                f"{self.table.source}: too few specimens to {purpose}. "
+                f"With a value for '{self.target}': {self.specimen_count}.",
+                f"Give at least {fewest}; rows with the same sample_id count as one.",
+            )
+        if np.ptp(self.labels) == 0 or not np.ptp(self.table.values, axis=0).any():
+            raise InputError(
+                f"{self.table.source}: every specimen has the same {self.target} or spectrum.",
+                "Give specimens that span the range to be measured.",
+            )
+
+
+def load_dataset(batches: Sequence[Spectra], target: str, grid_nm: Floats | None = None) -> Dataset:
+    """Keep the specimens that have a label in any of their rows."""
+    target = target.lower()
+    labels, suspects = specimen_labels(batches, target)
+    table = on_grid(batches, choose_grid(batches) if grid_nm is None else grid_nm)
+    unlabelled = sorted(set(table.sample_ids) - set(labels))
+    suspects += [Suspect(name, f"has no {target}; left out") for name in unlabelled]
+    table = table.take(np.array([name in labels for name in table.sample_ids], bool))
+    return Dataset(table, target, np.array([labels[name] for name in table.sample_ids]), suspects)
+
+
+def choose_grid(batches: Sequence[Spectra], range_nm: tuple[float, float] | None = None) -> Floats:
+    """The first table's wavelengths within the common range, or an even grid if they are many."""
+    low = max(batch.wavelengths_nm[0] for batch in batches)
+    high = min(batch.wavelengths_nm[-1] for batch in batches)
+    margin = _MARGIN * (high - low)
+    low, high = range_nm or (low + margin, high - margin)
+    axis = batches[0].wavelengths_nm
+    grid = axis[(axis >= low) & (axis <= high)]
+    if len(grid) < FEWEST_POINTS:
+        raise InputError(
+            f"{batches[0].source}: only {len(grid)} wavelengths lie in the range to be used.",
+            f"Give tables, and a --range if any, that share at least {FEWEST_POINTS}.",
+        )
+    return np.linspace(grid[0], grid[-1], MOST_POINTS).round(3) if len(grid) > MOST_POINTS else grid

@@ -1,0 +1,93 @@
+"""Gaussian priors for a regression vector along the spectrum, chosen by marginal likelihood.
+
+Covariances are in units of the noise variance.
+"""
+
+import numpy as np
+
+from nirdp.arrays import Floats
+from nirdp.spectra.shapes import cosines, windows
+from nirdp_export.training.moments import Moments
+
+_SCALES, _REGIONS, _STEPS = 5, 16, 30
+_LOG_DEVIATION = 1.8  # how freely a region's variance may differ from the others'
+
+
+def best_scale(moments: Moments) -> tuple[float, float]:
+    """The variance of independent weights that explains the labels best, and its log evidence."""
+    signal, turn = np.linalg.eigh(moments.gram)
+    signal = np.maximum(signal, 0)
+    variances = np.logspace(-1, 9, 60)[:, None] / (signal.max() + 1e-300)
+    explained = (np.square(moments.cross @ turn) * variances / (1 + variances * signal)).sum(axis=1)
+    left = np.maximum(moments.energy - explained, 1e-9 * moments.energy)
+    evidence = -0.5 * ((moments.specimens - 1) * np.log(left) + np.log1p(variances * signal).sum(1))
+    return float(variances[evidence.argmax(), 0]), float(evidence.max())
+
+
+def even_prior(moments: Moments) -> Floats:
+    """A factor (points, k) of the best prior among those of smoothed derivatives of order 0 to 2."""
+    points = len(moments.cross)
+    waves, number = cosines(points), np.arange(points) + 1.0
+    tried = []
+    for order in (0, 1, 2):
+        for cutoff in (0.15, 0.3, 1):
+            gain = number**order * np.exp(-np.square(number / (cutoff * points)))
+            factor = (waves * gain)[:, number < 3 * cutoff * points]
+            variance, evidence = best_scale(moments.through(factor))
+            tried.append((evidence, factor * np.sqrt(variance)))
+    return max(tried, key=lambda each: each[0])[1]
+
+
+def local_prior(moments: Moments) -> Floats:
+    """A factor of a prior with a variance for each region of the axis and each width of feature.
+
+    Where the information sits in a few bands, this does what choosing intervals does for PLS.
+    """
+    points = len(moments.cross)
+    waves, regions = cosines(points), windows(points, _REGIONS)
+    octave = np.log1p(np.arange(points) / 2) / np.log1p(points / 2) * (_SCALES - 1)
+    passes = np.clip(1 - np.abs(octave - np.arange(_SCALES)[:, None]), 0, 1)
+    kernels = np.array([(waves * passed) @ waves.T for passed in passes])
+    kernels /= (kernels * moments.gram).sum(axis=(1, 2), keepdims=True) + 1e-300
+    start, _ = best_scale(moments.through(_factor(kernels.sum(axis=0))))
+
+    # Log variances are a sum of three effects: of the scale, of the region, and of the two.
+    effects = [
+        np.full((_SCALES, 1), np.log(start)),
+        np.zeros(_REGIONS),
+        np.zeros((_SCALES, _REGIONS)),
+    ]
+    pace, size = ([np.zeros_like(effect) for effect in effects] for _ in range(2))
+    for step in range(1, _STEPS + 1):
+        deviations = np.exp(0.5 * (effects[0] + effects[1] + effects[2]))
+        along = deviations @ regions.T
+        prior = np.einsum("si,sij,sj->ij", along, kernels, along)
+        slope = _evidence_slope(prior, moments)
+        pull = np.einsum("sij,ij,sj->si", kernels, slope, along) @ regions * deviations
+        gradients = (
+            pull.sum(axis=1, keepdims=True) - (effects[0] - effects[0].mean()) / 9,
+            pull.sum(axis=0) - effects[1] / _LOG_DEVIATION**2,
+            pull - effects[2] / _LOG_DEVIATION**2,
+        )
+        for index, gradient in enumerate(gradients):  # Adam, with a rate that falls to zero
+            pace[index] = 0.7 * pace[index] + 0.3 * gradient
+            size[index] = 0.9 * size[index] + 0.1 * np.square(gradient)
+            unit = np.sqrt(size[index] / (1 - 0.9**step)) + 0.02
+            effects[index] += 0.5 * (1 - (step - 1) / _STEPS) * pace[index] / (1 - 0.7**step) / unit
+    return _factor(prior)
+
+
+def _evidence_slope(prior: Floats, moments: Moments) -> Floats:
+    """The gradient of the log evidence with respect to the prior's covariance."""
+    system = np.eye(len(prior)) + moments.gram @ prior
+    solved = np.linalg.solve(system, np.column_stack([moments.gram, moments.cross]))
+    dual = solved[:, -1]
+    left = max(moments.energy - moments.cross @ prior @ dual, 1e-9 * moments.energy)
+    slope: Floats = 0.5 * (np.outer(dual, dual) * (moments.specimens - 1) / left - solved[:, :-1])
+    return slope
+
+
+def _factor(covariance: Floats) -> Floats:
+    variances, directions = np.linalg.eigh(covariance)
+    factor: Floats = directions * np.sqrt(np.maximum(variances, 0))
+    return factor
