@@ -102,9 +102,12 @@ def _largest_errors(
     sample_ids: Sequence[str], reference: Floats, estimates: Mapping[str, Floats]
 ) -> Markup:
     series, values = next(iter(estimates.items()))
+    worst_rows: dict[str, int] = {}
+    for row in _worst(values - reference, len(values)):
+        worst_rows.setdefault(sample_ids[row], int(row))
     rows: list[list[page.Cell]] = [
         [sample_ids[row], *map(float, (reference[row], values[row], values[row] - reference[row]))]
-        for row in _worst(values - reference, LARGEST_ERRORS)
+        for row in list(worst_rows.values())[:LARGEST_ERRORS]
     ]
     if not rows:
         return Markup()

@@ -108,6 +108,7 @@ def test_the_fit_page_scores_each_series_and_names_the_worst_specimen(parse):
     rmse = math.sqrt((3 * 10**2 + 410**2) / 4)
     assert re.search(rf"after 4 {rmse:.0f} \S+ 110 before 0 – – –", text)
     assert "Residual S3 1100 1510 410" in text
+    assert parse(fit(4, sample_ids=["same"] * 4)).text.count("same") == 1
     assert "SIMULATED" not in text
     assert "SIMULATED" in parse(fit(4, simulated=True, spectra={})).text
 
