@@ -1,0 +1,1 @@
+"""`nirdp serve`: one spectrometer behind HTTP, an operator's page, Modbus and MQTT."""

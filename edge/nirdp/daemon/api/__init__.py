@@ -1,0 +1,1 @@
+"""The HTTP interface: its routes, their guard and their OpenAPI document."""

@@ -1,0 +1,102 @@
+"""Estimates from spectra that were taken elsewhere. Nothing is stored."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+from starlette.requests import Request
+
+from nirdp.daemon.api.bodies import MAX_JSON_BYTES, decode_body
+from nirdp.daemon.api.endpoints import JSON, Endpoints
+from nirdp.daemon.daemon import Daemon
+from nirdp.daemon.problems import RefusalError
+from nirdp.errors import InputError
+from nirdp.model.result import Result
+from nirdp.spectra.axis import in_nanometres
+from nirdp.spectra.batch import INSTRUMENT, Spectra
+from nirdp.spectra.options import Axis, ReadOptions, Units
+from nirdp.spectra.reading import Reader
+from nirdp.station.measuring import Name
+
+MAX_SPECTRA = 5000
+Values = Annotated[list[float], Meta(min_length=2, max_length=20_000)]
+
+api = Endpoints()
+# Apart from the threads that read the store, so that a long upload delays only other uploads.
+_UPLOADS = ThreadPoolExecutor(1, "upload")
+
+
+class UploadQuery(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: Annotated[str, Meta(min_length=1, max_length=200)] = "upload"
+    units: Units | None = None
+    axis: Axis | None = None
+    encoding: Annotated[str, Meta(pattern=r"^[\w-]{1,40}$")] | None = None
+
+
+class OneSpectrum(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`instrument` is the serial number of the unit that took it."""
+
+    wavelengths_nm: Values
+    absorbance: Values
+    sample_id: Name = ""
+    instrument: Name = ""
+
+
+class Predictions(msgspec.Struct, frozen=True):
+    """One result for each spectrum, in order, and what they were computed with."""
+
+    items: list[Result]
+    model_sha256: str
+    calibration_sha256: str | None
+
+
+@api.route("POST", "/v1/predictions", json_body=OneSpectrum)
+async def predict(daemon: Daemon, query: UploadQuery, body: bytes, request: Request) -> Predictions:
+    """Estimate from a file that `nirdp predict` reads, sent as the body, or from JSON.
+
+    The model and the active calibration of the daemon's unit are used.
+    """
+    media = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media.startswith("multipart/"):
+        remedy = "Send the file itself as the body, as `curl --data-binary @FILE` does."
+        raise RefusalError(415, "input", "The upload is a form.", remedy)
+    if media == JSON:
+        batches = _from_json(body)
+        if len(body) <= MAX_JSON_BYTES:  # over sooner than a thread could be handed it
+            return _predictions(daemon, batches)
+    else:
+        options = ReadOptions(units=query.units, axis=query.axis, encoding=query.encoding)
+        batches = Reader(options).absorbance(query.name, body)
+    return await asyncio.wrap_future(_UPLOADS.submit(_predictions, daemon, batches))
+
+
+def _from_json(content: bytes) -> Iterator[Spectra]:
+    spectrum = decode_body(content, OneSpectrum)
+    if len(spectrum.wavelengths_nm) != len(spectrum.absorbance):
+        raise InputError(
+            f"The spectrum has {len(spectrum.wavelengths_nm)} wavelengths and "
+            f"{len(spectrum.absorbance)} values.",
+            "Give one value for each wavelength.",
+        )
+    name = "The spectrum"
+    wavelengths_nm, values = in_nanometres(
+        name, np.array(spectrum.wavelengths_nm), Axis.NANOMETRES, np.array([spectrum.absorbance])
+    )
+    columns = {INSTRUMENT: [spectrum.instrument]}
+    yield Spectra(wavelengths_nm, values, [spectrum.sample_id], columns, name)
+
+
+def _predictions(daemon: Daemon, batches: Iterable[Spectra]) -> Predictions:
+    predictor = daemon.models.predictor(daemon.unit)
+    results: list[Result] = []
+    for spectra in batches:
+        if len(results) + len(spectra) > MAX_SPECTRA:
+            cause = f"The upload holds more than {MAX_SPECTRA:,} spectra."
+            raise RefusalError(413, "limit", cause, "Split it, or use `nirdp predict`.")
+        results += predictor.predict(spectra)
+    calibration = predictor.calibration
+    return Predictions(results, predictor.model.sha256, calibration.sha256 if calibration else None)

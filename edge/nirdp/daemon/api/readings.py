@@ -1,0 +1,99 @@
+"""Routes that read the store. None of them waits for the spectrometer."""
+
+from datetime import datetime
+from typing import Annotated
+from urllib.parse import urlencode
+
+import msgspec
+from msgspec import Meta
+from starlette.requests import Request
+
+from nirdp.daemon.api.endpoints import Endpoints
+from nirdp.daemon.daemon import Daemon
+from nirdp.daemon.records import Spectrum
+from nirdp.model.result import Status
+from nirdp.station.counts import reading_spectra
+from nirdp.station.lab_values import attach_lab_value
+from nirdp.store.readings import Filter
+from nirdp.store.records import Check, Reading
+
+MAX_PAGE = 1000
+Time = Annotated[datetime, Meta(tz=True)]
+
+api = Endpoints()
+
+
+class HistoryQuery(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    asset: str | None = None
+    location: str | None = None
+    unit: str | None = None
+    status: Status | None = None
+    simulated: bool | None = None
+    since: Time | None = None
+    before: Time | None = None
+    limit: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = 50
+    cursor: Annotated[int, Meta(ge=0)] | None = None
+
+
+class History(msgspec.Struct, frozen=True):
+    """`next` is the following page's URL. New readings never shift it."""
+
+    items: list[Reading]
+    next: str | None
+
+
+class Assets(msgspec.Struct, frozen=True):
+    items: list[str]
+
+
+class Checks(msgspec.Struct, frozen=True):
+    items: list[Check]
+
+
+class LabValue(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    value: float
+
+
+@api.route("GET", "/v1/measurements")
+def list_measurements(daemon: Daemon, query: HistoryQuery, request: Request) -> History:
+    """Readings, newest first."""
+    terms = msgspec.structs.asdict(query)
+    cursor, limit = terms.pop("cursor"), terms.pop("limit")
+    page = daemon.store.readings.page(Filter(**terms), cursor, limit)
+    following = urlencode({**request.query_params, "cursor": page.next})
+    return History(page.items, str(request.url.replace(query=following)) if page.next else None)
+
+
+@api.route("GET", "/v1/measurements/{reading_id:int}")
+def get_measurement(daemon: Daemon, reading_id: int) -> Reading:
+    """One reading."""
+    return daemon.store.readings.get(reading_id)
+
+
+@api.route("GET", "/v1/measurements/{reading_id:int}/spectrum")
+def get_spectrum(daemon: Daemon, reading_id: int) -> Spectrum:
+    """A reading's absorbance, from its stored counts."""
+    spectra = reading_spectra(daemon.store, reading_id)
+    return Spectrum(
+        spectra.wavelengths_nm.round(3).tolist(), spectra.values.mean(axis=0).round(6).tolist()
+    )
+
+
+@api.route("PUT", "/v1/measurements/{reading_id:int}/lab-value")
+def set_lab_value(daemon: Daemon, reading_id: int, body: LabValue) -> Reading:
+    """Attach the laboratory's value to a reading."""
+    return attach_lab_value(daemon.store, reading_id, body.value)
+
+
+@api.route("GET", "/v1/assets")
+def list_assets(daemon: Daemon) -> Assets:
+    """The names of the assets that have readings."""
+    return Assets(daemon.store.readings.assets())
+
+
+@api.route("GET", "/v1/checks")
+def list_checks(daemon: Daemon) -> Checks:
+    """The last checks on the chart that was used last, oldest first."""
+    checks, unit = daemon.store.checks, daemon.unit
+    last = checks.latest(unit) if unit else None
+    return Checks(checks.recent(last.unit, last.control) if last else [])

@@ -1,0 +1,89 @@
+"""How the commands at the spectrometer reach a daemon that owns it."""
+
+import os
+import ssl
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from typing import TypeVar
+
+import msgspec
+
+from nirdp.daemon.address import Address, known_addresses
+from nirdp.daemon.problems import error_of
+from nirdp.daemon.records import Health, Problem, Status
+from nirdp.daemon.settings import read_secret
+from nirdp.daemon.tls import tls_errors
+from nirdp.errors import NirdpError
+from nirdp.station.settings import serial_of
+
+GREETING_S = 5.0
+Record = TypeVar("Record")
+
+
+class UnreachableError(NirdpError):
+    """No daemon's answer came."""
+
+
+class Client:
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self._headers: dict[str, str] = {}
+
+    def greet(self) -> bool:
+        """Whether the daemon that left this address is there. Only then is the token sent."""
+        with suppress(UnreachableError):
+            health = self.call("GET", "/healthz", Health, timeout_s=GREETING_S)
+            if health.instance == self.address.instance:
+                file = self.address.token_file
+                if token := os.environ.get("NIRDP_TOKEN") or (file and read_secret(file)):
+                    self._headers["Authorization"] = f"Bearer {ascii(token.strip())[1:-1]}"
+                return True
+        return False
+
+    def status(self) -> Status:
+        return self.call("GET", "/v1/status", Status)
+
+    def call(
+        self,
+        method: str,
+        path: str,
+        answer: type[Record],
+        body: object = None,
+        timeout_s: float | None = None,
+    ) -> Record:
+        """Raises what the daemon answers as the error that the station would have raised."""
+        try:
+            with closing(self._connection(timeout_s)) as connection:
+                content = None if body is None else msgspec.json.encode(body)
+                connection.request(method, path, content, self._headers)
+                response = connection.getresponse()
+                if response.status >= 400:
+                    raise error_of(msgspec.json.decode(response.read(), type=Problem))
+                return msgspec.json.decode(response.read(), type=answer)
+        except (OSError, HTTPException, msgspec.MsgspecError) as error:
+            raise UnreachableError(
+                f"The daemon on port {self.address.port} gave no answer: {error}.",
+                "See its log, and look in `nirdp history` before you measure again.",
+            ) from error
+
+    def _connection(self, timeout_s: float | None) -> HTTPConnection:
+        host, port = self.address.host, self.address.port
+        if (certificate := self.address.certificate_file) is None:
+            return HTTPConnection(host, port, timeout_s)
+        # Trust the daemon's own certificate, whatever name it is made out to.
+        with tls_errors(certificate):
+            context = ssl.create_default_context(cafile=certificate)
+        context.check_hostname = False
+        context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN
+        return HTTPSConnection(host, port, timeout=timeout_s, context=context)
+
+
+def find_daemon(device: str | None) -> Client | None:
+    """The running daemon, unless `device` names a unit that it does not serve."""
+    wanted = serial_of(device)
+    for client in map(Client, known_addresses()):
+        if client.greet():
+            served = client.address.device or serial_of(client.status().instrument.unit)
+            if wanted in (None, served):
+                return client
+    return None

@@ -1,0 +1,145 @@
+"""Against a real Mosquitto on loopback."""
+
+import getpass
+import json
+import signal
+import socket
+import subprocess
+
+import pytest
+from paho.mqtt.client import CallbackAPIVersion, Client
+
+from nirdp.daemon.settings import MqttSettings
+
+
+class Broker:
+    """With a subscriber whose session the broker keeps across its own restarts."""
+
+    def __init__(self, mosquitto, folder, until):
+        self.mosquitto, self.folder, self.until = mosquitto, folder, until
+        with (
+            socket.create_server(("127.0.0.1", 0)) as first,
+            socket.create_server(("127.0.0.1", 0)) as second,
+        ):
+            self.own_port, self.port = first.getsockname()[1], second.getsockname()[1]
+        self.settings = (
+            f'[daemon.mqtt]\nhost = "127.0.0.1"\nport = {self.port}\ntopic = "fleet/a"\n'
+        )
+        self.messages, self.process = [], None
+
+    def start(self, *rules):
+        lines = [
+            f"user {getpass.getuser()}",
+            "per_listener_settings true",
+            "persistence true",
+            f"persistence_location {self.folder}/",
+            f"listener {self.own_port} 127.0.0.1",
+            "allow_anonymous true",
+            f"listener {self.port} 127.0.0.1",
+            *(rules or ["allow_anonymous true"]),
+        ]
+        (self.folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
+        self.process = subprocess.Popen(
+            [self.mosquitto, "-c", "mosquitto.conf"], cwd=self.folder, stderr=subprocess.DEVNULL
+        )
+        self.until(self._listens)
+        subscribed = []
+        self.client = Client(CallbackAPIVersion.VERSION2, "fleet", clean_session=False)
+        self.client.on_message = lambda *given: self.messages.append(given[2])
+        self.client.on_subscribe = lambda *given: subscribed.append(given)
+        self.client.connect("127.0.0.1", self.own_port)
+        self.client.subscribe("#", qos=1)
+        self.client.loop_start()
+        self.until(lambda: subscribed)
+
+    def stop(self):
+        if self.process and self.process.poll() is None:
+            self.client.disconnect()
+            self.client.loop_stop()
+            self.process.terminate()
+            self.process.wait()
+
+    def received(self, level):
+        return [json.loads(m.payload) for m in self.messages if m.topic == f"fleet/a/{level}"]
+
+    def ids(self):
+        return list(dict.fromkeys(reading["id"] for reading in self.received("readings")))
+
+    def says(self, **expected):
+        self.until(lambda: expected.items() <= [{}, *self.received("status")][-1].items())
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.own_port)) == 0
+
+
+@pytest.fixture
+def broker(program, home, until):
+    broker = Broker(program("mosquitto"), home, until)
+    yield broker
+    broker.stop()
+
+
+def test_readings_of_an_outage_follow_in_order_even_after_a_restart(broker, start, until):
+    broker.start()
+    daemon = start(broker.settings)
+    first = daemon.measure(asset="a/#/+")
+    assert until(lambda: broker.received("readings")) == [first]
+    broker.says(online=True, instrument="ready", simulated=True)
+
+    broker.stop()
+    daemon.measure()
+    until(lambda: "mqtt" in daemon.problems())
+    daemon.stop()
+    daemon = start(broker.settings)
+    daemon.measure(scene="copper")
+    broker.messages.clear()
+    broker.start()
+    until(lambda: broker.ids()[-2:] == [2, 3])
+    until(lambda: not daemon.problems())
+    assert {(m.qos, m.retain) for m in broker.messages if m.topic.endswith("readings")} == {(1, 0)}
+
+    daemon.unit.unplug()
+    broker.says(instrument="absent")
+    daemon.stop()
+    broker.says(online=False)
+    assert {message.topic for message in broker.messages} == {"fleet/a/status", "fleet/a/readings"}
+
+
+def test_the_will_speaks_for_a_killed_daemon(broker, spawn, home):
+    broker.start()
+    (home / "settings.toml").write_text(broker.settings)
+    process, _ = spawn("--device", "sim")
+    broker.says(online=True)
+    process.send_signal(signal.SIGKILL)
+    broker.says(online=False)
+
+
+def test_tls_and_credentials_and_what_a_refusal_leaves_waiting(
+    broker, start, certificate, program, home, until
+):
+    command = [program("mosquitto_passwd"), "-b", "-c", "passwords", "box", "right"]
+    subprocess.run(command, cwd=home, check=True)
+    rules = ["certfile cert.pem", "keyfile key.pem", "password_file passwords", "acl_file acl"]
+    (home / "acl").write_text("user box\ntopic write fleet/a/status\n")
+    broker.start(*rules)
+
+    def attempt(trust, password, words):
+        (home / "password").write_text(f"{password}\n")
+        daemon = start(f'{broker.settings}username = "box"\npassword_file = "password"\n{trust}')
+        daemon.measure(spots=1)
+        until(lambda: words in daemon.problems().get("mqtt", {}).get("cause", ""))
+        return daemon
+
+    attempt("tls = true", "right", "certificate").stop()
+    attempt('ca_file = "cert.pem"', "wrong", "Not authorized").stop()
+    attempt('ca_file = "cert.pem"', "right", "Not authorized")
+    assert broker.ids() == []
+    (home / "acl").write_text("user box\ntopic write fleet/a/#\n")
+    broker.process.send_signal(signal.SIGHUP)
+    until(lambda: broker.ids() == [1, 2, 3])
+
+
+def test_a_broker_on_another_computer_is_spoken_to_in_tls_unless_told_otherwise():
+    assert MqttSettings("broker.example").encrypted
+    assert not MqttSettings("broker.example", tls=False).encrypted

@@ -1,0 +1,147 @@
+"""The operator's page in Chromium."""
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from nirdp_drivers.simulation import scenes
+from nirdp_drivers.simulation.paper import new_specimen
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a daemon's page on a tablet. It must raise no error and ask no other host."""
+    context = browser.new_context(viewport={"width": 1180, "height": 820}, has_touch=True)
+    faults = []
+
+    def opened(daemon, view=""):
+        own = (daemon.server.url, "blob:")
+        context.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+        context.on("weberror", faults.append)
+        page = context.new_page()
+        page.goto(f"{daemon.server.url}/{view}")
+        return page
+
+    yield opened
+    context.close()
+    assert faults == []
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def test_measuring_by_keyboard_then_a_refusal_history_and_the_report(daemon, visit):
+    page = visit(daemon)
+    result = page.locator("#result")
+    expect(page.locator("#state")).to_have_text("Ready")
+    expect(page.locator("#simulated")).to_be_visible()
+    for key in ["Tab"] * 4:
+        page.keyboard.press(key)
+    page.keyboard.type(f"{MARKUP}\n")
+    expect(result.get_by_role("img", name="Absorbance spectrum")).to_be_visible()
+    reading = daemon.get("/v1/measurements/1").json()
+    expect(result.locator(".value")).to_have_text(f"DP{reading['value']:.0f}")
+    expect(result).to_contain_text(f"{reading['low']:.0f} to {reading['high']:.0f}")
+    expect(result.get_by_role("img", name="limits at 200, 800")).to_be_visible()
+    expect(result.get_by_role("heading")).to_contain_text(MARKUP)
+    expect(button(page, "Measure")).to_be_focused()
+
+    refused = daemon.measure(asset="T2", scene="copper")
+    expect(result).to_contain_text(refused["reason"])
+    expect(result.locator(".value")).to_have_count(0)
+
+    page.get_by_role("link", name="History").click()
+    expect(page.locator("#readings tr")).to_have_count(2)
+    page.locator("#history-asset").select_option(MARKUP)
+    expect(page.locator("#readings tr")).to_have_count(1)
+    assert page.locator("main img").count() == 0
+    with page.context.expect_page() as report:
+        button(page, "Open report").tap()
+    expect(report.value.locator("h1")).to_contain_text(MARKUP)
+    button(page, "Show reading 1").tap()
+    expect(page.get_by_role("dialog")).to_contain_text("NIR estimate")
+    page.keyboard.press("Escape")
+
+    for width in (1180, 768, 390):
+        page.set_viewport_size({"width": width, "height": 900})
+        for view in ("Measure", "History", "Calibrate"):
+            page.get_by_role("link", name=view, exact=True).click()
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    daemon.unit.unplug()
+    expect(page.locator("#state")).to_have_text("No spectrometer")
+    daemon.stop()
+    expect(page.locator("#state")).to_have_text("Offline")
+
+
+def test_a_real_unit_is_led_through_dark_white_and_each_spot(by_hand, start, visit, monkeypatch):
+    from nirdp.daemon.instrument import Instrument, replace
+
+    status = Instrument.status.fget
+    as_real = property(lambda instrument: replace(status(instrument), simulated=False))
+    monkeypatch.setattr(Instrument, "status", as_real)
+    daemon = start("spots = 2")
+    page = visit(daemon)
+    dialog = page.get_by_role("dialog")
+    button(page, "Measure").tap()
+    button(page, "Take the dark").tap()
+    expect(dialog).to_contain_text("The dark is not dark")
+    daemon.unit.present(scenes.dark_scene())
+    button(page, "Take the dark").tap()
+    expect(dialog).to_contain_text("white tile")
+    daemon.unit.present(scenes.white_scene())
+    page.keyboard.press("Enter")
+    expect(page.locator("#step-references")).to_contain_text("Good until")
+
+    daemon.unit.present(scenes.paper_scene(new_specimen(1, 600.0), 0))
+    button(page, "Measure").tap()
+    expect(button(page, "Scan spot 2 of 2")).to_be_visible()
+    assert daemon.store.readings.latest() is None
+    page.keyboard.press("Enter")
+    expect(page.locator("#result")).to_contain_text("90% interval")
+
+    button(page, "Check the control specimen").tap()
+    for _ in range(2):
+        button(page, "Scan").tap()
+    expect(page.locator("#step-check")).to_contain_text("Passed")
+
+
+def test_guided_calibration_behind_a_token(start, visit, monkeypatch):
+    monkeypatch.setenv("NIRDP_TOKEN", token := "a-token-of-proper-length")
+    page = visit(start("spots = 1", "SIM-0004"), "#calibrate")
+    page.get_by_label("Token", exact=True).fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.locator("#token-wrong")).to_be_visible()
+    page.get_by_label("Token", exact=True).fill(token)
+    page.keyboard.press("Enter")
+    expect(page.locator("#problems")).to_contain_text("no calibration")
+
+    page.get_by_label("Archived specimens").fill("12")
+    button(page, "Begin").tap()
+    page.get_by_role("button", name="Skip").first.tap()
+    expect(page.locator("#session-summary")).to_contain_text("0 of 11")
+    page.locator("#scan-next").tap()
+    for _ in range(11):
+        page.get_by_role("dialog").get_by_role("button", name="Scan", exact=True).tap()
+    expect(page.locator("#session-summary")).to_contain_text("11 of 11")
+    button(page, "Fit and use").tap()
+    expect(page.locator("#calibrations")).to_contain_text("In use")
+    expect(page.locator("#problems")).to_be_hidden()
+    assert token not in page.url
