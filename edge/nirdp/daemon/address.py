@@ -22,12 +22,12 @@ class Address(msgspec.Struct, frozen=True):
     instance: str
     device: str | None
     token_file: str | None
-    certificate_file: str | None
+    certificate: str | None
 
     @property
     def url(self) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{'https' if self.certificate_file else 'http'}://{host}:{self.port}"
+        return f"{'https' if self.certificate else 'http'}://{host}:{self.port}"
 
 
 @contextmanager

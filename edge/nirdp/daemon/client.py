@@ -11,10 +11,10 @@ import msgspec
 from nirdp.daemon.address import Address, known_addresses
 from nirdp.daemon.problems import error_of
 from nirdp.daemon.records import Health, Problem, Status
-from nirdp.daemon.settings import read_secret
-from nirdp.daemon.tls import tls_errors
+from nirdp.daemon.settings import find_token
 from nirdp.errors import NirdpError
 from nirdp.station.settings import serial_of
+from nirdp_drivers.base import is_simulated
 
 GREETING_S = 5.0
 Record = TypeVar("Record")
@@ -35,8 +35,8 @@ class Client:
             health = self.call("GET", "/healthz", Health, timeout_s=GREETING_S)
             if health.instance == self.address.instance:
                 file = self.address.token_file
-                if token := os.environ.get("NIRDP_TOKEN") or (file and read_secret(file)):
-                    self._headers["Authorization"] = f"Bearer {ascii(token.strip())[1:-1]}"
+                if token := find_token(file if file and os.access(file, os.R_OK) else None):
+                    self._headers["Authorization"] = f"Bearer {token}"
                 return True
         return False
 
@@ -68,11 +68,10 @@ class Client:
 
     def _connection(self, timeout_s: float | None) -> HTTPConnection:
         host, port = self.address.host, self.address.port
-        if (certificate := self.address.certificate_file) is None:
+        if (certificate := self.address.certificate) is None:
             return HTTPConnection(host, port, timeout_s)
         # Trust the daemon's own certificate, whatever name it is made out to.
-        with tls_errors(certificate):
-            context = ssl.create_default_context(cafile=certificate)
+        context = ssl.create_default_context(cadata=certificate)
         context.check_hostname = False
         context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN
         return HTTPSConnection(host, port, timeout=timeout_s, context=context)
@@ -81,9 +80,13 @@ class Client:
 def find_daemon(device: str | None) -> Client | None:
     """The running daemon, unless `device` names a unit that it does not serve."""
     wanted = serial_of(device)
-    for client in map(Client, known_addresses()):
-        if client.greet():
-            served = client.address.device or serial_of(client.status().instrument.unit)
-            if wanted in (None, served):
-                return client
+    for address in known_addresses():
+        # One that takes whichever unit is attached never has a simulated one.
+        any_real = address.device is None and not is_simulated(wanted or "")
+        named = wanted in (None, address.device)
+        client = Client(address)
+        if not ((named or any_real) and client.greet()):
+            continue
+        if named or wanted == serial_of(client.status().instrument.unit):
+            return client
     return None

@@ -141,7 +141,10 @@ class Instrument:
         self._expect(0)
         self._job = None  # before the answer, so that the caller's next request is not too early
         with suppress(InvalidStateError):
-            job.outcome.set_exception(failure) if failure else job.outcome.set_result(result)
+            if failure:
+                job.outcome.set_exception(failure)
+            else:
+                job.outcome.set_result(result)
         self._on_change()
 
     def _watch(self) -> None:
@@ -155,6 +158,11 @@ class Instrument:
             self._report(state="ready", detector_celsius=celsius, cooled=None, problem=None)
         except NirdpError as error:
             self._fail(error)
+        except Exception:
+            if self._status.state != "fault":  # once, not at every retry
+                log.exception("Watching the spectrometer failed.")
+            self._release()
+            self._fail(unexpected())
 
     def _attach(self) -> Station:
         station = self.station = Station(open_spectrometer(self._device), self._models)

@@ -3,7 +3,14 @@
 from collections import Counter as Tally
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, generate_latest
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    ProcessCollector,
+    disable_created_metrics,
+    generate_latest,
+)
 
 from nirdp.daemon.records import State, Status
 from nirdp.daemon.status import MEGABYTE
@@ -12,6 +19,7 @@ from nirdp.store.records import Reading
 
 class Metrics:
     def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self._counters = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self.readings = Counter(

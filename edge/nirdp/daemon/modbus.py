@@ -46,7 +46,8 @@ def registers(
     newest: Newest | None, state: State, fresh_s: float, limits: LimitScheme
 ) -> list[int]:
     """The value and its interval are NaN unless the status is OK."""
-    quality, values = Quality.NO_READING, (math.nan,) * 3
+    quality = Quality.NO_READING
+    values: tuple[float | None, ...] = (math.nan,) * 3
     age_s: float = UNKNOWN_AGE
     simulated = alarm = counter = taken_at = 0
     if newest:
@@ -65,7 +66,7 @@ def registers(
     if state not in ("ready", "busy"):
         quality = Quality.INSTRUMENT_DOWN
     if newest and quality == Quality.OK:
-        values = newest.reading.value, newest.reading.low, newest.reading.high  # type: ignore[assignment]
+        values = newest.reading.value, newest.reading.low, newest.reading.high
     age = int(age_s) if 0 <= age_s < UNKNOWN_AGE else UNKNOWN_AGE
     packed = LAYOUT.pack(quality, simulated, *values, age, counter, taken_at, alarm, _STATES[state])
     return list(struct.unpack(f">{REGISTERS}H", packed))

@@ -10,6 +10,7 @@ from contextlib import suppress
 import msgspec
 from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.reasoncodes import ReasonCode
 
 from nirdp.daemon.daemon import Daemon
@@ -25,6 +26,7 @@ LOOK_EVERY_S = 5.0  # for readings that a command has stored
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.25, 15.0
 AT_LEAST_ONCE = 1
 OFFLINE = b'{"online":false}'
+_WITH_WILL = ReasonCode(PacketTypes.DISCONNECT, "Disconnect with will message")
 
 
 class Publisher:
@@ -85,7 +87,7 @@ class Publisher:
                 )
             finally:
                 with suppress(OSError):  # the broker then tells the fleet that we are offline
-                    client.disconnect(ReasonCode(14, "Disconnect with will message"))
+                    client.disconnect(_WITH_WILL)
                 client.loop_stop()
             self._stopping.wait(self._retry_s)
             self._retry_s = min(2 * self._retry_s, LONGEST_RETRY_S)

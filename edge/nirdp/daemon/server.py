@@ -18,7 +18,7 @@ from nirdp.daemon.api.transport import HttpServer, listening_socket
 from nirdp.daemon.daemon import Daemon
 from nirdp.daemon.records import Status
 from nirdp.daemon.settings import LOOPBACK, DaemonSettings, is_loopback, settings_file
-from nirdp.daemon.tls import load_identity
+from nirdp.daemon.tls import load_identity, public_certificate
 from nirdp.errors import InputError
 from nirdp.station.models import Models
 from nirdp.station.settings import serial_of
@@ -144,7 +144,7 @@ class Server:
             instance=self.daemon.instance,
             device=serial_of(self._device),
             token_file=token and str(settings_file(token)),
-            certificate_file=certificate and str(settings_file(certificate)),
+            certificate=certificate and public_certificate(certificate),
         )
 
 

@@ -1,6 +1,7 @@
 """The [daemon] section of the settings. What would expose the instrument is refused here."""
 
 import os
+import re
 import socket
 from ipaddress import ip_address, ip_network
 from pathlib import Path
@@ -91,20 +92,23 @@ class DaemonSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("`key_file` needs `certificate_file`")
 
     def token(self) -> str | None:
-        """NIRDP_TOKEN, else the file's. Only a daemon that no other computer reaches has none."""
-        token = os.environ.get("NIRDP_TOKEN") or None
-        if token is None and self.token_file:
-            token = read_secret(self.token_file)
-        if token is None:
-            if self.names or not is_loopback(self.host):
-                where = ", ".join(self.names) or self.host or "every address"
-                raise InputError(f"Serving on {where} needs a token.", _NEW_TOKEN)
-        elif len(token) < SHORTEST_TOKEN or not all("!" <= letter <= "~" for letter in token):
-            raise InputError(
-                f"The token must be {SHORTEST_TOKEN} or more ASCII characters without a space.",
-                _NEW_TOKEN,
-            )
+        """Only a daemon that no other computer reaches has none."""
+        token = find_token(self.token_file)
+        if token is None and (self.names or not is_loopback(self.host)):
+            where = ", ".join(self.names) or self.host or "every address"
+            raise InputError(f"Serving on {where} needs a token.", _NEW_TOKEN)
         return token
+
+
+def find_token(file: str | None) -> str | None:
+    """NIRDP_TOKEN, else the file's."""
+    token = os.environ.get("NIRDP_TOKEN", "").strip() or (read_secret(file) if file else None)
+    if token is not None and not re.fullmatch(f"[!-~]{{{SHORTEST_TOKEN},}}", token):
+        raise InputError(
+            f"The token must be {SHORTEST_TOKEN} or more ASCII characters without a space.",
+            _NEW_TOKEN,
+        )
+    return token
 
 
 def is_loopback(host: str) -> bool:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from nirdp.daemon.settings import settings_file
+from nirdp.daemon.settings import read_secret, settings_file
 from nirdp.errors import InputError
 
 
 @contextmanager
-def tls_errors(*files: Path | str | None) -> Iterator[None]:
+def tls_errors(*files: Path | None) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -29,3 +29,10 @@ def load_identity(context: ssl.SSLContext, certificate_file: str, key_file: str 
     )
     with tls_errors(certificate, key):
         context.load_cert_chain(certificate, key, password="")  # else OpenSSL asks the terminal
+
+
+def public_certificate(certificate_file: str) -> str:
+    """A loaded file's first certificate, without the key that the file may also hold."""
+    _, begin, rest = read_secret(certificate_file).partition("-----BEGIN CERTIFICATE-----")
+    body, end, _ = rest.partition("-----END CERTIFICATE-----")
+    return begin + body + end

@@ -7,6 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from nirdp.daemon import daemon as daemon_module
 from nirdp.store.database import StoreError
 from nirdp_drivers.emulator.bench import emulated_unit
+from nirdp_drivers.ocean.instrument import OceanSpectrometer
 from nirdp_drivers.simulation import scenes
 from nirdp_drivers.simulation.paper import new_specimen
 
@@ -145,6 +146,17 @@ def test_a_fault_in_a_scan_stores_nothing_and_heals(gate, daemon, harm, state, m
     getattr(daemon.unit, mend)()
     daemon.becomes("ready")
     assert daemon.measure()["id"] == 1
+
+
+def test_an_unforeseen_error_gets_an_answer_and_ends_nothing(daemon, monkeypatch, caplog):
+    with monkeypatch.context() as patch:
+        patch.setattr(OceanSpectrometer, "acquire", lambda *_: 1 / 0)
+        problem(daemon.post("/v1/measurements"), 500, "internal")
+        patch.setattr(OceanSpectrometer, "cooler", lambda *_: 1 / 0)
+        daemon.becomes("fault")
+    daemon.becomes("ready")
+    assert daemon.measure()["id"] == 1
+    assert "ZeroDivisionError" in caplog.text
 
 
 def test_after_a_power_cut_it_waits_for_the_cooler(daemon):

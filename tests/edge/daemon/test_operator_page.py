@@ -1,8 +1,10 @@
 """The operator's page in Chromium."""
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
+from nirdp.daemon.instrument import Instrument
 from nirdp_drivers.simulation import scenes
 from nirdp_drivers.simulation.paper import new_specimen
 
@@ -66,6 +68,8 @@ def test_measuring_by_keyboard_then_a_refusal_history_and_the_report(daemon, vis
     refused = daemon.measure(asset="T2", scene="copper")
     expect(result).to_contain_text(refused["reason"])
     expect(result.locator(".value")).to_have_count(0)
+    page.reload()
+    expect(result).to_contain_text("an earlier reading")
 
     page.get_by_role("link", name="History").click()
     expect(page.locator("#readings tr")).to_have_count(2)
@@ -75,6 +79,7 @@ def test_measuring_by_keyboard_then_a_refusal_history_and_the_report(daemon, vis
     with page.context.expect_page() as report:
         button(page, "Open report").tap()
     expect(report.value.locator("h1")).to_contain_text(MARKUP)
+    report.value.close()
     button(page, "Show reading 1").tap()
     expect(page.get_by_role("dialog")).to_contain_text("NIR estimate")
     page.keyboard.press("Escape")
@@ -92,8 +97,6 @@ def test_measuring_by_keyboard_then_a_refusal_history_and_the_report(daemon, vis
 
 
 def test_a_real_unit_is_led_through_dark_white_and_each_spot(by_hand, start, visit, monkeypatch):
-    from nirdp.daemon.instrument import Instrument, replace
-
     status = Instrument.status.fget
     as_real = property(lambda instrument: replace(status(instrument), simulated=False))
     monkeypatch.setattr(Instrument, "status", as_real)

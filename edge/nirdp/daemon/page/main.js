@@ -49,7 +49,7 @@ function showStatus(status) {
 async function loadMissed() {
   showView();
   const { items } = await call("GET", "v1/measurements?limit=1");
-  items.forEach(measure.onReading);
+  items.forEach(measure.onEarlierReading);
   await history.loadAssets();
 }
 

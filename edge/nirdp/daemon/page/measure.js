@@ -10,6 +10,7 @@ let schemes = {};
 let draft = null;
 let scanning = false;
 let shown = null;
+let earlier = null; // a reading from before this page was listening
 
 const usable = () => ["ready", "busy"].includes(status?.instrument.state);
 const needsReferences = () => status.problems.some((problem) => problem.kind === "not_ready");
@@ -33,8 +34,9 @@ function showControls() {
 
 function showResult(reading, otherwise) {
   shown = reading;
-  if (reading) showReading(byId("result"), reading, schemes);
-  else byId("result").replaceChildren(html("p", { class: "empty" }, otherwise));
+  if (!reading) return byId("result").replaceChildren(html("p", { class: "empty" }, otherwise));
+  showReading(byId("result"), reading, schemes);
+  if (reading === earlier) byId("result").prepend(html("p", { class: "notice neutral" }, "This is an earlier reading."));
 }
 
 async function scan() {
@@ -110,6 +112,12 @@ export function onStatus(latest) {
 /** A reading from anywhere: this page, another, a command or the timer. */
 export function onReading(reading) {
   if (!scanning && !draft && reading.id !== shown?.id) showResult(reading);
+}
+
+export function onEarlierReading(reading) {
+  if (reading.id <= shown?.id) return;
+  earlier = reading;
+  onReading(reading);
 }
 
 export function open() {
