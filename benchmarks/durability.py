@@ -1,8 +1,9 @@
 """Kills at random moments, and a full disk: is every reading that was shown still in the store?
 
-Each worker runs `nirdp measure --device sim --format json` over and over. A reading counts as
-acknowledged once its line has been printed. The full disk is a small tmpfs in a mount namespace of
-its own; where the system allows none, a limit on file size stands in. POSIX only.
+A reading counts as acknowledged once its line has been printed. The workers that are killed measure
+without a pause, so that many kills fall within a write. The full disk meets `nirdp measure` itself:
+a small tmpfs in a mount namespace of its own or, where the system allows none, a limit on file
+size. POSIX only.
 """
 
 import argparse
@@ -18,57 +19,67 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1", "NIRDP_SIM_SPEED": "inf"}
 
 import msgspec
 
-import nirdp.cli.measure  # imported once, before the workers are forked
 from nirdp.cli.main import main as nirdp_main
-from nirdp.cli.terminal import show_table
+from nirdp.cli.prompts import open_guide, open_models
+from nirdp.cli.terminal import NOT_OK, show_json, show_table
 from nirdp.station.counts import reading_spectra
+from nirdp.station.measuring import Subject, measure
 from nirdp.store.database import NotFoundError
 from nirdp.store.store import STORE_FILE, Store
 
 MEASURE = ["measure", "--device", "sim", "--format", "json", "--spots", "1"]
 NAMESPACE = ["unshare", "--map-root-user", "--mount"]
-DISK_BYTES = 8 << 20
+DISK_BYTES = 64 << 20
+ROOM_BYTES = 0, 40 << 10, 100 << 10
 
 
 class Worker:
-    """Measures until it is killed, or until a command fails."""
+    """A forked process that does `work`, with its output in a pipe."""
 
-    def __init__(self, home, file_limit=None):
+    def __init__(self, home, work):
         reader, writer = os.pipe()
         self.pid = os.fork()
         if self.pid == 0:
             try:
-                self._work(home, writer, file_limit)
+                os.environ["NIRDP_HOME"] = str(home)
+                os.dup2(writer, 1)
+                os.dup2(writer, 2)
+                work()
             finally:
-                os._exit(1)
+                os._exit(0)
         os.close(writer)
         self.output = os.fdopen(reader)
-
-    @staticmethod
-    def _work(home, pipe, file_limit):
-        os.environ["NIRDP_HOME"] = str(home)
-        os.dup2(pipe, 1)
-        os.dup2(pipe, 2)
-        if file_limit:
-            resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
-        while True:
-            try:
-                nirdp_main(MEASURE)
-            except SystemExit as stop:
-                if stop.code not in (0, nirdp.cli.measure.NOT_OK):
-                    return
 
     def lines(self):
         with self.output:
             lines = self.output.readlines()
         os.waitpid(self.pid, 0)
         return lines
+
+
+def measure_for_ever():
+    with open_models(None) as models, open_guide(models, "sim", prompt=False) as guide:
+        while True:
+            show_json([measure(guide.station, Subject(), spots=1)])
+
+
+def run_command(times, file_limit=None):
+    """Stop at the first failure."""
+    if file_limit:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
+    for _ in range(times):
+        try:
+            nirdp_main(MEASURE)
+        except SystemExit as stop:
+            if stop.code not in (0, NOT_OK):
+                return
 
 
 def acknowledged(lines):
@@ -94,30 +105,33 @@ def lost(home, shown):
 def kills(home, count, rng):
     shown = []
     for _ in range(count):
-        worker, started = Worker(home), time.perf_counter()
+        worker = Worker(home, measure_for_ever)
         first = worker.output.readline()
         if not acknowledged([first]):
-            sys.exit(f"The command failed after a kill: {first}")
-        time.sleep(rng.uniform(0, 2 * (time.perf_counter() - started)))
+            sys.exit(f"Measuring failed after a kill: {first}")
+        time.sleep(rng.uniform(0, 0.1))
         os.kill(worker.pid, signal.SIGKILL)
         shown += acknowledged([first, *worker.lines()])
     return len(shown), lost(home, shown)
 
 
 def full_disk(home, mounted):
-    """Fill the disk with readings, make room, and see that measuring goes on."""
-    ballast = home / "ballast"
-    ballast.write_bytes(bytes(1 << 20))
-    lines = Worker(home, None if mounted else DISK_BYTES // 2).lines()
-    if not lines[-2].startswith("Error: Cannot use the store") or "Free some" not in lines[-1]:
-        sys.exit(f"A full disk was not reported as one: {lines[-2:]}")
-    ballast.unlink()
-    worker = Worker(home)
-    resumed = acknowledged([worker.output.readline()])
-    os.kill(worker.pid, signal.SIGKILL)
-    shown = acknowledged(lines) + resumed + acknowledged(worker.lines())
-    if not resumed:
-        sys.exit("Measuring did not resume once there was room.")
+    """Leave ever more room, so that the disk fills at different points of a command."""
+    ballast, shown = home / "ballast", []
+    for room in *ROOM_BYTES, None:
+        before = acknowledged(Worker(home, partial(run_command, 1)).lines())
+        if not before:
+            sys.exit("Measuring does not work although there is room.")
+        shown += before
+        if room is None:
+            break
+        if mounted:
+            ballast.write_bytes(bytes(shutil.disk_usage(home).free - room))
+        lines = Worker(home, partial(run_command, 100, None if mounted else room + 1)).lines()
+        if not lines[-2].startswith("Error: Cannot use the store") or "Free some" not in lines[-1]:
+            sys.exit(f"A full disk was not reported as one: {lines[-2:]}")
+        shown += acknowledged(lines)
+        ballast.unlink(missing_ok=True)
     return len(shown), lost(home, shown)
 
 

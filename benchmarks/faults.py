@@ -1,7 +1,7 @@
 """Measurements under random faults: does any wrong value come out marked ok?
 
 Each reading is compared with what a healthy twin of the unit reads on the same spots. A value is
-wrong if it differs from the twin's by more than half the half-width of its own 90% interval.
+wrong if it differs from the twin's by more than a quarter of the half-width of its 90% interval.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cache, partial
 from pathlib import Path
+from unittest.mock import patch
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -35,7 +36,7 @@ from nirdp_drivers.simulation import scenes
 from nirdp_drivers.simulation.paper import new_specimen
 
 SERIAL, SPECIMENS, SPOTS, FRAMES = "SIM-0001", 100, 3, 14
-TOLERANCE = 0.5  # of the interval's half-width
+TOLERANCE = 0.25  # of the interval's half-width
 MEASUREMENTS_A_UNIT = 250
 
 
@@ -72,7 +73,9 @@ class Operator:
         self.unit.faults.clear()
         self.unit.resume()
         self.unit.plug()
-        self.unit.detector.lamp, self.unit.detector.cooler.working = 1.0, True
+        detector = self.unit.detector
+        detector.cooler.configure(True, detector.optics.setpoint_celsius)
+        detector.lamp, detector.cooler.working = 1.0, True
         for _ in range(5):
             with suppress(NirdpError):
                 if not renew:
@@ -102,6 +105,13 @@ class Operator:
     def cooler_fails(self, *_):
         self.unit.detector.cooler.fail()
         self.unit.clock.skip(self.size(0.01, 60))
+
+    def detector_drifts(self, *_):
+        cooler = self.unit.detector.cooler
+        cooler.configure(
+            True, cooler.setpoint_celsius + self.rng.choice([-1, 1]) * self.size(0.1, 2)
+        )
+        self.unit.clock.skip(60)
 
     def lamp_changes(self, *_):
         self.unit.detector.lamp = (1 + self.size(0.005, 30)) ** self.rng.choice([-1, 1])
@@ -139,6 +149,7 @@ MISHAPS = {
     Operator.usb_storm: 2,
     Operator.cable: 1,
     Operator.cooler_fails: 1,
+    Operator.detector_drifts: 1,
     Operator.lamp_changes: 2,
     Operator.hours_pass: 1,
     Operator.wrong_scene: 2,
@@ -179,7 +190,7 @@ def run(measurements, seed):
     for done in range(0, measurements, MEASUREMENTS_A_UNIT):
         quirks = Quirks(
             buffered_frames=rng.choice([0, 0, 1, 5]),
-            lagging_frames=rng.choice([0, 1]),
+            lagging_frames=rng.choice([0, 1, 1, 4]),
             packet_bytes=rng.choice([64, 512]),
             reset_clears_queues=rng.random() < 0.5,
             cooler_offset_celsius=rng.choice([0, -1]),
@@ -207,7 +218,8 @@ def main():
     parser.add_argument("--measurements", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home:
+    # seabreeze pauses in real time at each reopening, which would make up most of the run.
+    with tempfile.TemporaryDirectory() as home, patch("seabreeze.pyseabreeze.protocol.time"):
         os.environ["NIRDP_HOME"] = home
         endings, errors = run(options.measurements, options.seed)
     endings["all"] = sum(endings.values(), Counter())

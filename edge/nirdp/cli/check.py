@@ -51,7 +51,7 @@ def check(
     with open_models(model) as models, open_guide(models, device, prompt) as guide:
         checking = ControlCheck(guide.station, control, expected, restart, scene)
         guide.scan_spots(checking.measurement)
-        outcome = checking.finish()
+        outcome = guide.keep(checking.finish)
         if output == Format.JSON:
             show_json([outcome])
         else:

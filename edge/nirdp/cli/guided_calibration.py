@@ -8,11 +8,13 @@ import typer
 
 from nirdp.calibration.calibration import Calibration
 from nirdp.cli.prompts import Guide, open_guide, open_models, spot_instruction
-from nirdp.cli.terminal import NOT_OK, say
+from nirdp.cli.terminal import NOT_OK, SIMULATED_BANNER, say
 from nirdp.errors import InputError
 from nirdp.station.guided import Entry, GuidedCalibration, read_lab_values
 from nirdp.station.models import Models
 from nirdp.station.settings import serial_of
+
+_FETCH = "Press Enter when you have it, or type s to skip it."
 
 
 def run(
@@ -40,6 +42,8 @@ def run(
         else:
             with open_guide(models, device, prompt) as guide:
                 session = GuidedCalibration(models, guide.station.unit)
+                if guide.station.simulated:
+                    say(SIMULATED_BANNER)
                 _begin(session, count, bool(specimens), restart)
                 names = [session.include(name).name for name in specimens or []]
                 _amend(session, skip, labels)
@@ -98,7 +102,7 @@ def _walk(guide: Guide, session: GuidedCalibration, named: Sequence[str]) -> Non
             heading = f"Specimen {number} of {len(names)}: {name}"
             if not guide.asks:
                 say(heading)
-            elif guide.ask(f"\n{heading}. Press Enter when you have it, or type s to skip it."):
+            elif guide.ask(f"\n{heading}. {_FETCH}").casefold() in ("s", "skip"):
                 session.skip(name)
                 say(f"Skipped. To bring it back, give --specimen {name}")
                 continue

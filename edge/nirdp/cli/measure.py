@@ -47,7 +47,7 @@ def measure(
                     "after `nirdp calibrate`, run `nirdp history recompute`."
                 )
             guide.scan_spots(measurement)
-            reading = measurement.finish()
+            reading = guide.keep(measurement.finish)
         present(models.store, models.settings, reading, output)
 
 

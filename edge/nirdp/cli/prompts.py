@@ -9,11 +9,12 @@ from typing import TypeVar
 import typer
 
 from nirdp.cli.terminal import progress, say
-from nirdp.errors import InputError
+from nirdp.errors import InputError, NirdpError
 from nirdp.station.measuring import Measurement
 from nirdp.station.models import Models
 from nirdp.station.settings import load_settings
 from nirdp.station.station import NotReadyError, ScanError, Station
+from nirdp.store.database import StoreError
 from nirdp.store.store import Store
 from nirdp_drivers.connect import open_spectrometer
 from nirdp_drivers.errors import DriverError
@@ -49,39 +50,45 @@ class Guide:
             raise typer.Abort
         return line.strip()
 
-    def step(self, instruction: str, action: Callable[[], Outcome]) -> Outcome:
-        """Have the operator do something, then act."""
-        while True:
-            if self.asks:
-                self.ask(f"{instruction}, then press Enter.")
-            try:
-                return action()
-            except (ScanError, DriverError) as error:
-                if not self.asks:
-                    raise
-                say(f"{error} (Ctrl-C stops.)")
-
     def scan(self, instruction: str, action: Callable[[], Outcome]) -> Outcome:
-        """A step that needs references. They are renewed here if they run out on the way."""
+        """Have the operator place the probe, then scan. References are renewed as they run out."""
         while True:
             try:
+                self.wait_for_cooler()
                 self.station.ready()
-                return self.step(instruction, action)
-            except (NotReadyError, DriverError) as error:
+                self._instruct(instruction)
+                return action()
+            except NotReadyError as error:
                 if not self.asks:
                     raise
                 say(error.cause)
-                self.take_dark()
-                self.take_white()
+                self.take_references()
+            except (ScanError, DriverError) as error:
+                self._offer_again(error)
 
-    def take_dark(self) -> None:
-        self._settled_step(
-            "Dark: close the lamp's shutter or cap the probe", self.station.take_dark
-        )
+    def take_references(self, *, dark: bool = True, white: bool = True) -> None:
+        """A failed white starts again from the dark, whose faults may show only then."""
+        while True:
+            try:
+                self.wait_for_cooler()
+                if dark:
+                    self._instruct("Dark: close the lamp's shutter or cap the probe")
+                    self.station.take_dark()
+                if white:
+                    self._instruct("White: open the shutter and put the probe on the white tile")
+                    self.station.take_white()
+                return
+            except (NotReadyError, ScanError, DriverError) as error:
+                self._offer_again(error)
+                dark = True
 
-    def take_white(self) -> None:
-        instruction = "White: open the shutter and put the probe on the white tile"
-        self._settled_step(instruction, self.station.take_white)
+    def keep(self, store: Callable[[], Outcome]) -> Outcome:
+        """Hold on to finished scans while the operator makes room on a full disk."""
+        while True:
+            try:
+                return store()
+            except StoreError as error:
+                self._offer_again(error)
 
     def scan_spots(self, measurement: Measurement) -> None:
         def scan_spot() -> None:
@@ -101,12 +108,14 @@ class Guide:
             with progress("Cooling the detector") as report:
                 self.station.spectrometer.wait_for_cooler(report)
 
-    def _settled_step(self, instruction: str, take: Callable[[], object]) -> None:
-        def settle_and_take() -> None:
-            self.wait_for_cooler()
-            take()
+    def _instruct(self, instruction: str) -> None:
+        if self.asks:
+            self.ask(f"{instruction}, then press Enter.")
 
-        self.step(instruction, settle_and_take)
+    def _offer_again(self, error: NirdpError) -> None:
+        if not self.asks:
+            raise error
+        self.ask(f"{error}\nPress Enter to try again, or Ctrl-C to stop.")
 
 
 @contextmanager

@@ -38,10 +38,7 @@ def reference(
                 "Cap the probe and run `nirdp reference dark`; "
                 "then put it on the white tile and run `nirdp reference white`.",
             )
-        if only != Part.WHITE:
-            guide.take_dark()
-        if only != Part.DARK:
-            guide.take_white()
+        guide.take_references(dark=only != Part.WHITE, white=only != Part.DARK)
         expires_at = None if only == Part.DARK else station.stored_references().expires_at
         acquisition = station.acquisition
 

@@ -12,6 +12,7 @@ import msgspec
 from nirdp.calibration.calibration import Calibration
 from nirdp.calibration.fit import calibrate
 from nirdp.calibration.select import select_from_library
+from nirdp.calibration.standards import check_origin
 from nirdp.errors import CalibrationError, InputError
 from nirdp.station.counts import spectra_of
 from nirdp.station.lab_values import check_lab_value
@@ -117,6 +118,8 @@ class GuidedCalibration:
         scan = station.scan(lambda: laboratory_scene(name, entry.spots))
         if scan.fault:
             raise ScanError(*scan.fault)
+        # The fit checks this too, but only after an hour of scanning.
+        check_origin(self.model.card, spectra_of(self._store, [scan.spot], [name]))
         self._store.sessions.add_scan(self._session, name, scan.spot)
         return self.entry(name)
 

@@ -50,7 +50,7 @@ class Recomputer:
             unit = self._calibration.card.instrument
             if unit.casefold() != reading.unit.casefold():
                 raise InputError(
-                    f"Reading {reading.id} is from {reading.unit}, and the calibration is of {unit}.",
+                    f"Reading {reading.id} is from {reading.unit}; the calibration is of {unit}.",
                     "Give a calibration of the reading's unit.",
                 )
             predictor = self._predictor(self._calibration.card.model_sha256, None)

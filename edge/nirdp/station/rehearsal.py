@@ -10,7 +10,7 @@ from nirdp_drivers.simulation.seeds import stream
 
 # Clear of the ends of the bundled model's range, so that a first try gives a value.
 ORDINARY_DP = (450, 950)
-END_OF_LIFE_DP = 180
+END_OF_LIFE_DP = 200
 
 
 class Scene(StrEnum):

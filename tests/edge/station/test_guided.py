@@ -78,6 +78,13 @@ def test_a_session_resumes_at_the_spot_and_keeps_no_faulty_scan(bench):
     assert session.entry(name).lab_value is None
 
 
+def test_other_settings_than_the_models_stop_at_the_first_scan(nirdp, settings_file):
+    settings_file.write_text("acquisition.scans = 4")
+    outcome = nirdp("calibrate", *NEW_UNIT)
+    assert (outcome.code, "model's settings" in outcome.err) == (1, True)
+    assert "Specimen 2" not in outcome.err
+
+
 def test_without_a_terminal_a_real_unit_scans_only_the_specimen_named(nirdp, no_stage, tmp_path):
     for command in ("calibrate",), ("collect", "a", "b", "--out", tmp_path / "a.csv"):
         outcome = nirdp(*command, "--device", "sim")
