@@ -2,6 +2,7 @@
 
 import os
 import ssl
+import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import TypeVar
@@ -17,6 +18,7 @@ from nirdp.station.settings import serial_of
 from nirdp_drivers.base import is_simulated
 
 GREETING_S = 5.0
+BUSY_PATIENCE_S, BUSY_POLL_S = 15.0, 0.2  # long enough for a timed measurement to end
 Record = TypeVar("Record")
 
 
@@ -52,14 +54,19 @@ class Client:
         timeout_s: float | None = None,
     ) -> Record:
         """Raises what the daemon answers as the error that the station would have raised."""
+        content = None if body is None else msgspec.json.encode(body)
+        give_up_at = time.monotonic() + BUSY_PATIENCE_S
         try:
-            with closing(self._connection(timeout_s)) as connection:
-                content = None if body is None else msgspec.json.encode(body)
-                connection.request(method, path, content, self._headers)
-                response = connection.getresponse()
-                if response.status >= 400:
-                    raise error_of(msgspec.json.decode(response.read(), type=Problem))
-                return msgspec.json.decode(response.read(), type=answer)
+            while True:
+                with closing(self._connection(timeout_s)) as connection:
+                    connection.request(method, path, content, self._headers)
+                    response = connection.getresponse()
+                    if response.status < 400:
+                        return msgspec.json.decode(response.read(), type=answer)
+                    problem = msgspec.json.decode(response.read(), type=Problem)
+                if problem.kind != "busy" or time.monotonic() > give_up_at:
+                    raise error_of(problem)
+                time.sleep(BUSY_POLL_S)
         except (OSError, HTTPException, msgspec.MsgspecError) as error:
             raise UnreachableError(
                 f"The daemon on port {self.address.port} gave no answer: {error}.",

@@ -1,16 +1,18 @@
 """What the daemon and its clients say to each other. The docstrings reach the OpenAPI document."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import msgspec
 from msgspec import Meta
 
+from nirdp.station.counts import reading_spectra
 from nirdp.station.limits import LimitScheme
 from nirdp.station.measuring import Name, Subject
 from nirdp.station.rehearsal import Scene
 from nirdp.station.settings import MAX_SPOTS
 from nirdp.store.records import Check, Reading, StoredCalibration
+from nirdp.store.store import Store
 from nirdp_drivers.spectrometer import Acquisition
 
 State = Literal["ready", "busy", "cooling", "absent", "fault"]
@@ -53,11 +55,21 @@ class Draft(msgspec.Struct, frozen=True):
     check: Check | None = None
 
 
+class Checks(msgspec.Struct, frozen=True):
+    items: list[Check]
+
+
 class Spectrum(msgspec.Struct, frozen=True):
     """The mean absorbance of a reading's spots."""
 
     wavelengths_nm: list[float]
     absorbance: list[float]
+
+    @classmethod
+    def of(cls, store: Store, reading_id: int) -> Self:
+        spectra = reading_spectra(store, reading_id)
+        mean = spectra.values.mean(axis=0)
+        return cls(spectra.wavelengths_nm.round(3).tolist(), mean.round(6).tolist())
 
 
 class InstrumentStatus(msgspec.Struct, frozen=True):

@@ -10,12 +10,11 @@ from starlette.requests import Request
 
 from nirdp.daemon.api.endpoints import Endpoints
 from nirdp.daemon.daemon import Daemon
-from nirdp.daemon.records import Spectrum
+from nirdp.daemon.records import Checks, Spectrum
 from nirdp.model.result import Status
-from nirdp.station.counts import reading_spectra
 from nirdp.station.lab_values import attach_lab_value
 from nirdp.store.readings import Filter
-from nirdp.store.records import Check, Reading
+from nirdp.store.records import Reading
 
 MAX_PAGE = 1000
 Time = Annotated[datetime, Meta(tz=True)]
@@ -46,10 +45,6 @@ class Assets(msgspec.Struct, frozen=True):
     items: list[str]
 
 
-class Checks(msgspec.Struct, frozen=True):
-    items: list[Check]
-
-
 class LabValue(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     value: float
 
@@ -73,10 +68,7 @@ def get_measurement(daemon: Daemon, reading_id: int) -> Reading:
 @api.route("GET", "/v1/measurements/{reading_id:int}/spectrum")
 def get_spectrum(daemon: Daemon, reading_id: int) -> Spectrum:
     """A reading's absorbance, from its stored counts."""
-    spectra = reading_spectra(daemon.store, reading_id)
-    return Spectrum(
-        spectra.wavelengths_nm.round(3).tolist(), spectra.values.mean(axis=0).round(6).tolist()
-    )
+    return Spectrum.of(daemon.store, reading_id)
 
 
 @api.route("PUT", "/v1/measurements/{reading_id:int}/lab-value")

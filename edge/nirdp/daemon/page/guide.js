@@ -4,8 +4,8 @@ import { byId, hold, isHeld, notice } from "./dom.js";
 
 const CANCELLED = Symbol();
 
-/** Ask until `action` succeeds. A scan that lacks references leads through them first. */
-function step({ count, title, text, button }, action) {
+/** Ask until `action` succeeds, the operator cancels, or references turn out to be missing. */
+function step({ count, title, text, button, problem: earlier }, action) {
   const [dialog, go] = [byId("guide"), byId("guide-go")];
   return new Promise((resolve, reject) => {
     const ask = (problem) => {
@@ -23,7 +23,7 @@ function step({ count, title, text, button }, action) {
       go.textContent = "Scanning…";
       action().then(resolve, (error) => (error.kind === "not_ready" ? reject(error) : ask(error)));
     };
-    ask();
+    ask(earlier);
     if (!dialog.open) dialog.showModal();
   });
 }
@@ -39,16 +39,23 @@ export async function guided(steps) {
   }
 }
 
-export async function references(why = "") {
-  await step(
-    { count: `${why} Step 1 of 2`, title: "Dark", text: "Close the lamp’s shutter, or cap the probe.", button: "Take the dark" },
-    () => call("POST", "v1/references/dark"),
-  );
-  return step(
-    { count: "Step 2 of 2", title: "White", text: "Open the shutter, and put the probe on the white tile.", button: "Take the white" },
-    () => call("POST", "v1/references/white"),
-  );
+/** A failed white starts again from the dark, whose faults may show only then. */
+export async function references(problem) {
+  for (;;) {
+    await step(
+      { count: "Step 1 of 2", title: "Dark", text: "Close the lamp’s shutter, or cap the probe.", button: "Take the dark", problem },
+      () => call("POST", "v1/references/dark"),
+    );
+    problem = await step(
+      { count: "Step 2 of 2", title: "White", text: "Open the shutter, and put the probe on the white tile.", button: "Take the white" },
+      () => call("POST", "v1/references/white").then(() => null, (error) => error),
+    );
+    if (!problem) return;
+  }
 }
+
+/** The daemon's remedy names a command, and the dialog is the remedy here. */
+export const renewReferences = ({ cause }) => references({ cause, remedy: "" });
 
 export const spotInstruction = (done, specimen) =>
   `Put the probe on ${done ? `another place on ${specimen}` : specimen}.`;
@@ -60,7 +67,7 @@ export async function spot(title, specimen, done, spots, scan) {
       return await step({ count, title, text: spotInstruction(done, specimen), button: "Scan" }, scan);
     } catch (error) {
       if (error.kind !== "not_ready") throw error;
-      await references(error.cause);
+      await renewReferences(error);
     }
   }
 }

@@ -1,7 +1,7 @@
 // The Measure view. On a real unit each press scans one spot; a simulated one goes on by itself.
 import { call } from "./api.js";
 import { byId, dateTime, figure, hold, html, isHeld, reporting } from "./dom.js";
-import { guided, references, scanDraft, spot, spotInstruction } from "./guide.js";
+import { guided, references, renewReferences, scanDraft, spot, spotInstruction } from "./guide.js";
 import { showReading } from "./result.js";
 
 const [form, button] = [byId("subject"), byId("measure")];
@@ -59,7 +59,7 @@ async function scan() {
   } catch (error) {
     if (error.kind === "not_found" || !draft?.scanned) draft = null;
     if (error.kind !== "not_ready") throw error;
-    await guided(() => references(error.cause));
+    await guided(() => renewReferences(error));
   } finally {
     scanning = false;
     showControls();
