@@ -25,7 +25,7 @@ from nirdp.cli.terminal import (
 )
 from nirdp.errors import InputError
 from nirdp.model.result import Status
-from nirdp.station.exports import EXPORTS
+from nirdp.station.exports import EXPORTS, as_csv, as_json_lines
 from nirdp.station.lab_values import Bias, attach_lab_value, biases
 from nirdp.station.settings import load_settings, serial_of
 from nirdp.store.readings import Filter
@@ -108,7 +108,9 @@ def _list(store: Store, matching: Filter, limit: int) -> None:
 
 def _export(readings: Iterable[Reading], output: ListFormat, out: Path | None) -> None:
     if out is None:
-        sys.stdout.buffer.writelines(EXPORTS[".csv" if output == "csv" else ".jsonl"](readings))
+        csv = output == ListFormat.CSV
+        pieces = as_csv(readings, for_excel=False) if csv else as_json_lines(readings)
+        sys.stdout.buffer.writelines(pieces)
         return
     if out.suffix.lower() not in EXPORTS:
         raise InputError(f"Cannot tell how to write {out}.", f"End it in {', '.join(EXPORTS)}.")

@@ -12,9 +12,9 @@ from nirdp.tables.writing import csv_lines
 CSV_COLUMNS = [name for name in Reading.__struct_fields__ if name != "raw_estimate"]
 
 
-def as_csv(readings: Iterable[Reading]) -> Iterator[bytes]:
-    """With a byte-order mark, without which Excel garbles names in other scripts."""
-    yield f"{','.join(CSV_COLUMNS)}\r\n".encode("utf-8-sig")
+def as_csv(readings: Iterable[Reading], *, for_excel: bool = True) -> Iterator[bytes]:
+    """Without a byte-order mark Excel garbles names in other scripts; a pipe prefers none."""
+    yield f"{','.join(CSV_COLUMNS)}\r\n".encode("utf-8-sig" if for_excel else "utf-8")
     rows = map(_row, readings)
     while lines := csv_lines(islice(rows, 1000)):
         yield "".join(f"{line}\r\n" for line in lines).encode()

@@ -21,6 +21,7 @@ from nirdp.station.rehearsal import laboratory_scene
 from nirdp.station.station import ScanError, Station
 from nirdp.store.database import NotFoundError
 from nirdp.tables.reading import read_table
+from nirdp.tables.rows import name_key
 
 MAX_NAME_LENGTH = 200
 
@@ -161,7 +162,7 @@ class GuidedCalibration:
 
 def read_lab_values(path: Path, target: str) -> dict[str, float]:
     """From a table with the columns sample_id and `target`. A blank value is still to come."""
-    table = read_table(path)
+    table = read_table(path, is_header=lambda cells: name_key("sample_id") in map(name_key, cells))
     names, values = table.find("sample_id"), table.find(target)
     if names is None or values is None:
         raise InputError(

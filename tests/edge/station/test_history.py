@@ -49,6 +49,7 @@ def test_exports(nirdp, readings, tmp_path):
     assert (rows[0]["note"], rows[1]["asset"], rows[2]["value"]) == ("'=HYPERLINK(1)", "主变2", "")
     assert (float(rows[0]["value"]), rows[0]["simulated"]) == (readings[0]["value"], "true")
     assert "raw_estimate" not in rows[0]
+    assert list(csv.DictReader(nirdp("history", "--format", "csv").out.splitlines())) == rows
     assert nirdp("history", "--out", tmp_path / "all.xlsx").code == 1
 
 
