@@ -7,11 +7,16 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import json
 import shutil
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
 from hypothesis import settings
 
+from nirdp import bundled_model_path, calibrate, load_model
 from nirdp.cli.main import main
+from nirdp.spectra.simulated import simulated_spectra
+from nirdp.spectra.writing import write_spectra
+from nirdp_drivers.simulation.paper import archive, new_specimen
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -60,3 +65,43 @@ def program():
         return found
 
     return find
+
+
+@pytest.fixture(scope="session")
+def model():
+    """The bundled model, which knows SIM-0001 to SIM-0003."""
+    return load_model(bundled_model_path())
+
+
+@pytest.fixture(scope="session")
+def unseen():
+    """Simulated spectra of specimens outside the model's library: unseen(serial, count)."""
+
+    @cache
+    def scan(serial, count=40, first=0):
+        specimens = [new_specimen(seed) for seed in range(first, first + count)]
+        return simulated_spectra(serial, specimens)
+
+    return scan
+
+
+@pytest.fixture(scope="session")
+def archived():
+    """A tenth of the model's library, as the new unit SIM-0004 sees it."""
+    return simulated_spectra("SIM-0004", archive(30), seed=1)
+
+
+@pytest.fixture(scope="session")
+def calibration(model, archived):
+    return calibrate(model, archived)
+
+
+@pytest.fixture
+def table(tmp_path):
+    """Write spectra as a CSV file: table(spectra, "name")."""
+
+    def write(spectra, name="spectra"):
+        write_spectra(tmp_path / f"{name}.csv", [spectra])
+        return tmp_path / f"{name}.csv"
+
+    return write

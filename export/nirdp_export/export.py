@@ -1,6 +1,7 @@
 """Writes a run as an ONNX model, alone or with a unit's calibration built in."""
 
 import base64
+import dataclasses
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -55,7 +56,7 @@ def export_calibrated(run: Run, calibration: Calibration, path: Path) -> None:
         calibration=unit,
     )
     fitted = np.union1d(calibration.guard.fitted, run.guard.fitted)
-    guard = Guard(calibration.guard.screen, calibration.guard.half_interval, fitted)
+    guard = dataclasses.replace(calibration.guard, fitted=fitted)
     write_atomically(path, _graph(run, _Calibrated(run, calibration), card, guard, {MAPPED: 1e-4}))
 
 

@@ -2,30 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from nirdp.arrays import Floats
 from nirdp.calibration.calibration import Calibration
-from nirdp.calibration.standards import gather_standards, unit_of
+from nirdp.calibration.standards import check_likeness, gather_standards, unit_of
 from nirdp.calibration.suspects import odd_scans, worst_label
 from nirdp.calibration.transfer import Standards, Transfer, transfer
-from nirdp.distributions import t_limit
+from nirdp.calibration.verdict import FEWEST_TO_TRUST, interval_of, judge
 from nirdp.errors import CalibrationError
-from nirdp.metrics import group_means, rmse
+from nirdp.metrics import rmse
 from nirdp.model.card import CalibrationCard
-from nirdp.model.guard import COVERAGE, Guard, fingerprints
+from nirdp.model.guard import Guard, fingerprints
 from nirdp.model.model import ESTIMATE, Model
 from nirdp.model.screen import fit_screen
 from nirdp.spectra.batch import Spectra, Suspect
 from nirdp.spectra.fitting import on_grid
 
-FEWEST_TO_FIT, FEWEST_TO_TRUST = 3, 5
-_PRIOR_SPECIMENS = 3  # what the source's own error counts for in the interval
-_PRIOR_GROWTH = 1.3  # how much worse than the source a new unit is expected to be
-
-Verdict = Literal["good", "too_few", "no_gain"]
+FEWEST_TO_FIT = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +63,8 @@ def attempt_calibration(
     reference = standards.labels[standards.specimens]
     (before,) = model.run([ESTIMATE], standards.spectra)
     screen, _ = fit_screen(fitted.mapped, fitted.held_out, standards.specimens, model.guard.screen)
-    half_interval = _half_interval(model, standards, fitted.held_out)
-    verdict, notes = _judge(model, standards, fitted, rmse(before, reference))
+    half_interval, slope_doubt = interval_of(model, standards, fitted)
+    verdict, notes = judge(model, standards, before, fitted.held_out)
     card = CalibrationCard(
         model_sha256=model.sha256,
         weights_sha256=model.card.weights_sha256,
@@ -87,7 +82,8 @@ def attempt_calibration(
         notes=notes,
     )
     names = [standards.names[specimen] for specimen in standards.specimens]
-    guard = Guard(screen, half_interval, np.unique(fingerprints(names, standards.spectra)))
+    seen = np.unique(fingerprints(names, standards.spectra))
+    guard = Guard(screen, half_interval, seen, standards.spectra.mean(axis=0), slope_doubt)
     calibration = Calibration(card, fitted.instrument_map, fitted.head, guard)
     return Attempt(
         calibration,
@@ -121,6 +117,7 @@ def _fit_without_suspects(
             f"Scan at least {FEWEST_TO_TRUST}; `nirdp select` proposes them.",
         )
 
+    check_likeness(model, standards, source)
     fitted = transfer(model, standards)
     for _ in range(min(max(2, len(standards.names) // 10), 5)):
         worst = worst_label(standards, fitted.held_out, model.card.validation[0].rmse)
@@ -134,24 +131,3 @@ def _fit_without_suspects(
         standards = standards.only(~own)
         fitted = transfer(model, standards)
     return standards, fitted, suspects
-
-
-def _half_interval(model: Model, standards: Standards, held_out: Floats) -> float:
-    """Student's interval, from the held-out errors and, while they are few, the source's."""
-    squares = np.square(held_out - standards.labels[standards.specimens])
-    errors = group_means(squares, standards.specimens)
-    prior = _PRIOR_SPECIMENS * (_PRIOR_GROWTH * model.card.validation[0].rmse) ** 2
-    spread = np.sqrt((errors.sum() + prior) / (len(errors) + _PRIOR_SPECIMENS))
-    return float(t_limit(COVERAGE, len(errors) - 1) * spread)
-
-
-def _judge(
-    model: Model, standards: Standards, fitted: Transfer, rmse_before: float
-) -> tuple[Verdict, list[str]]:
-    count, library = len(standards.names), model.library()
-    error = rmse(fitted.held_out, standards.labels[standards.specimens])
-    if count < FEWEST_TO_TRUST:
-        return "too_few", [
-            f"{count} specimens are too few to know its error. Scan at least {FEWEST_TO_TRUST}."
-        ]
-    return "good", []

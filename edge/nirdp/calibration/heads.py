@@ -15,13 +15,15 @@ from nirdp.metrics import group_means
 from nirdp.model.library import Library
 
 _FOLDS = 6
-_NUISANCE_WEIGHTS = ((0, 0), (0.15, 0.35))  # of whole and of cut differences, per source specimen
+# How hard a head must ignore what differs between two units' scans of one specimen.
+_NUISANCE_WEIGHTS = (0.0, 0.3)
 # (how far the weights may leave the source's posterior, log prior of heads that do so)
-_FREEDOMS = ((0.0, 0.0), (5.0, -2.7))
+_FREEDOMS = ((0.0, 0.0), (0.3, -1.5), (5.0, -2.7))
 _SLOPE_DEVIATION = 0.05
+_SHARED = 0.6  # of a specimen's miss on the source units, expected again on the new one
 _NOISE_RATIOS = np.logspace(-2, 2, 17)  # the new unit's error variance over the source's
 # Below one, since the two scores come from the same few specimens.
-_TEMPER = 0.3
+_TEMPER = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +35,15 @@ class Scans:
         specimens: (rows,), each scan's specimen.
         labels: (specimens,).
         twins: (specimens,), each one's row in the library, or -1.
-        whole, cut: (rows, pieces, features), from `nuisance_features`; zero without a twin.
+        narrow: The labels span little of the range. A constant then fits them best, and heads
+            that are free to leave the source would learn just that.
     """
 
     features: Floats
     specimens: Indices
     labels: Floats
     twins: Indices
-    whole: Floats
-    cut: Floats
+    narrow: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,8 @@ def _shares(candidates: Sequence[_Candidate], errors: Floats) -> Floats:
     score = _TEMPER * (held_out + [c.log_evidence for c in candidates])
     score += [c.log_prior for c in candidates]
     shares: Floats = np.exp(score - score.max())
-    return shares / shares.sum()
+    shares /= shares.sum()
+    return shares
 
 
 def _fit(library: Library, scans: Scans, blocks: Sequence[int], kept: Mask) -> list[_Candidate]:
@@ -113,18 +116,19 @@ def _fit_block(library: Library, scans: Scans, block: slice, kept: Mask) -> Iter
     energy = source_labels @ source_labels - source_labels[gone] @ source_labels[gone]
     source_count, identity = len(source_labels) - len(gone), np.eye(len(cross))
 
-    target = _Target(scans, block, kept)
+    target = _Target(scans, block, kept, library.labels)
     twins = scans.twins[kept]
     twin_features, paired = library.features[twins, block], twins >= 0
+    nuisance = source_count * target.nuisance(twin_features, paired)
     evidences: list[float] = []
-    for whole, cut in _NUISANCE_WEIGHTS if paired.any() or scans.cut.any() else ((0, 0),):
-        nuisance = whole * target.spread_of(scans.whole) + cut * target.spread_of(scans.cut)
-        covariance = np.linalg.inv(gram + source_count * nuisance + identity)
+    # Every fold must offer the same heads, so the choice goes by all specimens.
+    for nuisance_weight in _NUISANCE_WEIGHTS if (scans.twins >= 0).sum() > 1 else (0,):
+        covariance = np.linalg.inv(gram + nuisance_weight * nuisance + identity)
         weights = covariance @ cross
         variance = max(energy - cross @ weights, 1e-9 * energy) / (source_count - 1)
         leverage = np.vecdot(twin_features @ covariance, twin_features) + 1 / source_count
         misses = (source_labels[twins] - twin_features @ weights) / (1 - np.minimum(leverage, 0.9))
-        for index, (freedom, log_prior) in enumerate(_FREEDOMS):
+        for index, (freedom, log_prior) in enumerate(_FREEDOMS[:1] if scans.narrow else _FREEDOMS):
             doubt = variance * (covariance + freedom * identity)
             doubt += _SLOPE_DEVIATION**2 * np.outer(weights, weights)
             moved, evidence = target.update(weights, doubt, variance)
@@ -133,33 +137,36 @@ def _fit_block(library: Library, scans: Scans, block: slice, kept: Mask) -> Iter
             evidences.append(evidence)
             spread_out = np.zeros(len(library.cross))
             spread_out[block] = moved
-            offset = target.offset(moved, misses * paired, variance)
+            offset = target.offset(moved, misses, paired, variance)
             yield _Candidate(spread_out, offset, evidences[index], log_prior)
 
 
 class _Target:
     """The kept specimens' scans in one block of features, centred."""
 
-    def __init__(self, scans: Scans, block: slice, kept: Mask) -> None:
-        self._rows, self._block = kept[scans.specimens], block
-        specimens = scans.specimens[self._rows]
-        self._shares = 1 / np.bincount(scans.specimens)[specimens]
-        self._pairs = max(int((scans.twins[kept] >= 0).sum()) - 1, 1)
-        self._means = group_means(scans.features[:, block], scans.specimens)[kept]
-        self._labels = scans.labels[kept]
-        self._count = len(specimens)
+    def __init__(self, scans: Scans, block: slice, kept: Mask, source_labels: Floats) -> None:
+        self._source_labels = source_labels
+        rows = kept[scans.specimens]
+        self._features = scans.features[rows, block]
+        self._specimens = np.unique(scans.specimens[rows], return_inverse=True)[1]
+        self._means, self._labels = group_means(self._features, self._specimens), scans.labels[kept]
+        # Each specimen weighs the same, however many scans it has.
+        self._shares = 1 / np.bincount(self._specimens)[self._specimens]
+        self._count = len(self._specimens)
         scale = np.sqrt(self._shares * self._count / kept.sum())
-        design = (scans.features[self._rows, block] - self._means.mean(axis=0)) * scale[:, None]
-        response = (scans.labels[specimens] - self._labels.mean()) * scale
+        design = (self._features - self._means.mean(axis=0)) * scale[:, None]
+        response = (self._labels[self._specimens] - self._labels.mean()) * scale
         # A triangular factor has the same likelihood, and no more rows than columns.
-        factor = np.linalg.qr(np.column_stack([design, response]), mode="r")
+        factor = np.asarray(np.linalg.qr(np.column_stack([design, response]), mode="r"))
         self._design, self._response = factor[:, :-1], factor[:, -1]
 
-    def spread_of(self, answers: Floats) -> Floats:
-        pieces = answers[self._rows, :, self._block] * np.sqrt(self._shares)[:, None, None]
-        flat = pieces.reshape(-1, pieces.shape[-1])
-        spread: Floats = flat.T @ flat / self._pairs
-        return spread
+    def nuisance(self, twin_features: Floats, paired: Mask) -> Floats:
+        """The covariance of a scan's difference from its specimen's source features."""
+        rows, pairs = paired[self._specimens], int(paired.sum())
+        differences = (self._features - twin_features[self._specimens])[rows]
+        differences -= self._shares[rows] @ differences / max(pairs, 1)
+        covariance: Floats = (differences.T * self._shares[rows]) @ differences / max(pairs - 1, 1)
+        return covariance
 
     def update(self, weights: Floats, doubt: Floats, variance: float) -> tuple[Floats, float]:
         """The posterior mean and log evidence, averaged over the unknown noise of the new unit."""
@@ -177,12 +184,18 @@ class _Target:
         pull = misses * (belief @ (1 / (signal + noise))) / belief.sum()
         return weights + reach @ (turn @ pull), float(log_evidence.max() + np.log(belief.sum()))
 
-    def offset(self, weights: Floats, source_misses: Floats, variance: float) -> float:
-        """The mean miss, less the part that the source units also make on these specimens.
+    def offset(
+        self, weights: Floats, source_misses: Floats, paired: Mask, variance: float
+    ) -> float:
+        """The mean miss, less the parts of it that are not the new unit's bias.
 
-        That part is the laboratory's error or the specimens' oddity, not the new unit's bias.
+        Any regression reads high labels too low and low ones too high. And what the source units
+        also miss on a specimen is the laboratory's error or the specimen's oddity.
         """
         misses = self._labels - self._means @ weights
-        own, shared = misses - misses.mean(), source_misses - source_misses.mean()
-        share = (own @ shared + 4 * variance * 0.6) / (shared @ shared + 4 * variance)
-        return float(misses.mean() - np.clip(share, 0, 1) * source_misses.mean())
+        above = (self._labels - self._source_labels.mean()) / self._source_labels.var()
+        misses -= above * min(misses.var(), 0.5 * self._source_labels.var())
+        oddity = (source_misses - above * variance) * paired
+        own, shared = misses - misses.mean(), oddity - oddity.mean()
+        share = (own @ shared + 4 * variance * _SHARED) / (shared @ shared + 4 * variance)
+        return float(misses.mean() - np.clip(share, 0, 1) * oddity.mean())

@@ -9,7 +9,7 @@ from nirdp.spectra.shapes import cosines, windows
 
 _KNOTS = 4
 # Prior standard deviations of gain, shift and blur: (over the whole axis, at each knot).
-_PRIORS = ((0.5, 0.05), (0.5, 0.2), (0.5, 0.2))
+_PRIORS = ((0.5, 0.01), (0.5, 0.04), (0.3, 0.03))
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class InstrumentMap:
 
     def apply(self, spectra: Floats) -> Floats:
         below, own, above = self.taps
-        mapped = spectra * own + self.offset
+        mapped: Floats = spectra * own + self.offset
         mapped[:, self.reach :] += spectra[:, : -self.reach] * below[self.reach :]
         mapped[:, : -self.reach] += spectra[:, self.reach :] * above[: -self.reach]
         return mapped

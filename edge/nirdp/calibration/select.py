@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from nirdp.arrays import Floats
-from nirdp.calibration.fit import FEWEST_TO_TRUST
 from nirdp.calibration.suspects import odd_scans
+from nirdp.calibration.verdict import FEWEST_TO_TRUST
 from nirdp.errors import InputError
 from nirdp.metrics import group_index, group_means
 from nirdp.model.model import ESTIMATE, Model

@@ -9,9 +9,12 @@ from nirdp.calibration.transfer import Standards
 from nirdp.errors import CalibrationError
 from nirdp.metrics import group_index
 from nirdp.model.card import ModelCard
+from nirdp.model.diagnosis import diagnose, likeness
 from nirdp.model.model import Model
 from nirdp.spectra.batch import INSTRUMENT, Spectra, Suspect
 from nirdp.spectra.fitting import shared_settings, specimen_labels
+
+_LEAST_LIKENESS = 0.7  # units of different makers reach 0.9
 
 
 def unit_of(batches: Sequence[Spectra], named: str | None) -> str:
@@ -41,6 +44,7 @@ def gather_standards(
     ]
     given, suspects = specimen_labels(labelled, card.target)
 
+    same_label = max(2 * card.validation[0].rmse, 0.05 * library.labels.std())
     names = sorted(set(table.sample_ids))
     labels, twins = np.full(len(names), np.nan), np.full(len(names), -1)
     for specimen, name in enumerate(names):
@@ -49,7 +53,7 @@ def gather_standards(
         if np.isnan(labels[specimen]):
             reason = f"not in the model's library, and has no {card.target}; left out"
             suspects.append(Suspect(name, reason))
-        elif abs(labels[specimen] - known) <= 2 * card.validation[0].rmse:
+        elif abs(labels[specimen] - known) <= same_label:
             twins[specimen] = archive[name]
         elif name in archive:
             reason = f"labelled {labels[specimen]:.4g} here but {known:.4g} in the model's library"
@@ -57,6 +61,16 @@ def gather_standards(
     specimens = group_index(table.sample_ids)
     everything = Standards(table.values, specimens, names, labels, twins)
     return everything.only(~np.isnan(labels[specimens])), suspects
+
+
+def check_likeness(model: Model, standards: Standards, source: str) -> None:
+    """Refuse spectra of another kind, which a fit would otherwise accept as the unit's normal."""
+    mean, usual = standards.spectra.mean(axis=0), model.guard.typical
+    if max(likeness(mean, usual, degree) for degree in (0, 2)) < _LEAST_LIKENESS:
+        raise CalibrationError(
+            f"{source}: these spectra do not look like the model's.",
+            diagnose(mean, usual, model.grid_nm),
+        )
 
 
 def check_origin(card: ModelCard, table: Spectra) -> None:

@@ -8,11 +8,12 @@ from nirdp.arrays import Floats, Indices, Mask
 from nirdp.calibration.calibration import Head
 from nirdp.calibration.heads import Scans, solve_head
 from nirdp.calibration.instrument_map import InstrumentMap, fit_instrument_map
-from nirdp.calibration.nuisance import nuisance_features
 from nirdp.metrics import group_means
 from nirdp.model.library import Library
-from nirdp.model.model import FEATURES, NETWORKS, Model
+from nirdp.model.model import ESTIMATE, FEATURES, NETWORKS, Model
 from nirdp.model.screen import principal_components
+
+NARROW_SPAN = 0.6  # of the library's standard deviation
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,16 +61,13 @@ def transfer(model: Model, standards: Standards) -> Transfer:
     rows = np.flatnonzero(folds >= 0)
     features[rows, -1] = networks[rows, folds[rows]]
 
-    whole, cut = np.zeros((2, len(mapped), 1, features.shape[1]))
-    if (standards.twins >= 0).sum() > 1:
-        paired = twins >= 0
-        differences = (mapped - library.spectra[twins]) * paired[:, None]
-        differences[paired] -= differences[paired].mean(axis=0)
-        whole, cut = nuisance_features(model, differences, library.spectra.mean(axis=0))
-        whole[~paired] = cut[~paired] = 0
-
+    labels = standards.labels
+    narrow = labels.std() < NARROW_SPAN * library.labels.std()
+    if narrow:  # such labels were picked along with their errors; the source's readings were not
+        (readings,) = model.run([ESTIMATE], library.spectra[standards.twins])
+        labels = np.where(standards.twins >= 0, readings, labels)
     centred = features - library.feature_mean
-    scans = Scans(centred, standards.specimens, standards.labels, standards.twins, whole, cut)
+    scans = Scans(centred, standards.specimens, labels, standards.twins, bool(narrow))
     blend = solve_head(library, scans, model.card.feature_blocks)
     return Transfer(instrument_map, blend.head, mapped, blend.held_out)
 

@@ -71,7 +71,7 @@ def calibrate(
         if count is not None or specimen or skip or labels or fit or restart:
             raise typer.BadParameter(
                 "--count, --specimen, --skip, --labels, --fit and --restart are for calibrating "
-                "without a table. To add laboratory values to a table, use `nirdp convert --labels`."
+                "without a table. `nirdp convert --labels` adds laboratory values to a table."
             )
         attempt = _from_tables(read_spectra(tables, options), model, device)
         calibration = attempt.calibration

@@ -7,6 +7,8 @@ import msgspec
 from nirdp.archive import FileFormat
 from nirdp.spectra.batch import Suspect
 
+Verdict = Literal["good", "too_few", "too_narrow", "no_gain"]
+
 
 class Errors(msgspec.Struct, frozen=True):
     """Errors of single spectra, on specimens that the fit had not seen."""
@@ -31,7 +33,7 @@ class CalibrationCard(msgspec.Struct, frozen=True):
     rmse_before: float
     rmse_after: float
     half_interval: float
-    verdict: Literal["good", "too_few", "no_gain"]
+    verdict: Verdict
     suspects: list[Suspect]
     notes: list[str]
 

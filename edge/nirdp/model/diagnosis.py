@@ -1,16 +1,17 @@
 """Why a spectrum was refused, in words that lead to a remedy."""
 
+from functools import cache
+
 import numpy as np
 
 from nirdp.arrays import Floats
-from nirdp.model.screen import Screen
+from nirdp.spectra.shapes import baselines
 
-_AGAIN = "Scan another spot; if it recurs, take a new dark and white."
+_baselines = cache(baselines)
 
 
-def diagnose(spectrum: Floats, screen: Screen, wavelengths_nm: Floats, excess: float) -> str:
-    """`excess` is the spectrum's distance as a multiple of the limit."""
-    spectrum, usual = spectrum.astype(float), screen.centre.astype(float)
+def diagnose(spectrum: Floats, usual: Floats, wavelengths_nm: Floats) -> str:
+    spectrum, usual = spectrum.astype(float), usual.astype(float)
     roughness = np.diff(spectrum, 2).std()
     if spectrum.std() < 0.1 * usual.std():
         return (
@@ -19,10 +20,10 @@ def diagnose(spectrum: Floats, screen: Screen, wavelengths_nm: Floats, excess: f
         )
     if roughness > spectrum.std():
         return "The spectrum is noise. Check the lamp, the fibre and the references."
-    likeness = _likeness(spectrum, usual)
-    if _likeness(spectrum[::-1], usual) > max(likeness, 0.9):
+    alike = likeness(spectrum, usual)
+    if likeness(spectrum[::-1], usual) > max(alike, 0.9):
         return "The spectrum runs backwards. Check that its values are in the axis's order."
-    if likeness < -0.7:
+    if alike < -0.7:
         return (
             "The spectrum is upside down, as reflectance or counts are. "
             "Give absorbance, or name its unit with --units."
@@ -33,16 +34,19 @@ def diagnose(spectrum: Floats, screen: Screen, wavelengths_nm: Floats, excess: f
             f"The bands lie about {abs(shift) * step:.0f} nm from their place. "
             "Check the wavelength axis, or calibrate this unit."
         )
-    if likeness < 0.9:
+    if alike < 0.9:
         return "This is not the material that the model knows. Check what is under the probe."
     return (
-        f"The spectrum is unlike the model's, at {excess:.1f} times the limit: a wet, oily or dirty "
-        f"surface, a lifted probe, another material or an uncalibrated unit. {_AGAIN}"
+        "The spectrum is unlike the model's: a wet, oily or dirty surface, a lifted probe, "
+        "saturation, another material or an uncalibrated unit. "
+        "Scan another spot; if it recurs, take a new dark and white."
     )
 
 
-def _likeness(first: Floats, second: Floats) -> float:
-    first, second = first - first.mean(), second - second.mean()
+def likeness(first: Floats, second: Floats, degree: int = 0) -> float:
+    """The correlation of two spectra, once a polynomial baseline is taken from each."""
+    trends = _baselines(len(first), degree)
+    first, second = first - first @ trends @ trends.T, second - second @ trends @ trends.T
     return float(first @ second / (np.sqrt((first @ first) * (second @ second)) + 1e-30))
 
 
@@ -54,5 +58,5 @@ def _shift(spectrum: Floats, usual: Floats) -> int:
     expected = expected[reach : len(expected) - reach]
     moved = np.lib.stride_tricks.sliding_window_view(slopes, len(expected))
     best = int(np.argmax(moved @ (expected - expected.mean()) / (moved.std(axis=1) + 1e-30)))
-    misfit, unmoved = (1 - _likeness(moved[lag], expected) for lag in (best, reach))
+    misfit, unmoved = (1 - likeness(moved[lag], expected) for lag in (best, reach))
     return best - reach if misfit < min(0.2, 0.7 * unmoved) else 0

@@ -1,4 +1,4 @@
-"""What turns a bare estimate into a result: a screen, an interval, and a record of what was fitted."""
+"""What turns an estimate into a result: a screen, an interval, and a record of what was fitted."""
 
 import hashlib
 from collections.abc import Sequence
@@ -21,25 +21,47 @@ class Guard:
     Attributes:
         half_interval: Half the 90% interval of a usual spectrum.
         fitted: Fingerprints of the ids and spectra that were fitted on.
+        typical: The unit's mean spectrum as scanned, to tell why another was refused.
+        slope_doubt: What the interval gains per unit of distance from the fitted labels' mean.
     """
 
     screen: Screen
     half_interval: float
     fitted: NDArray[np.uint64]
+    typical: Floats
+    slope_doubt: float = 0.0
+
+    def half_intervals(self, estimates: Floats, distances: Floats) -> Floats:
+        reach = self.slope_doubt * (estimates - self.screen.label_mean)
+        halves: Floats = np.hypot(self.half_interval, reach) * widening(self.screen, distances)
+        return halves
 
     def has_seen(self, sample_ids: Sequence[str], spectra: Floats) -> Mask:
         """Per row: its specimen was fitted on, or this very spectrum under another name."""
-        seen: Mask = np.isin(fingerprints(sample_ids, spectra), self.fitted).any(axis=0)
+        by_name, by_spectrum = np.isin(fingerprints(sample_ids, spectra), self.fitted)
+        seen: Mask = by_name | by_spectrum
         return seen
 
     def to_arrays(self) -> Arrays:
-        own = {"half_interval": np.asarray(self.half_interval), "fitted": self.fitted}
-        return as_arrays(screen=self.screen) | own
+        own = ("half_interval", "fitted", "typical", "slope_doubt")
+        return as_arrays(screen=self.screen) | {
+            name: np.asarray(getattr(self, name)) for name in own
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Guard":
         screen = from_arrays(Screen, "screen", arrays)
-        return cls(screen, float(arrays["half_interval"]), arrays["fitted"])
+        half_interval, slope_doubt = (
+            float(arrays["half_interval"]),
+            float(arrays.get("slope_doubt", 0)),
+        )
+        return cls(
+            screen,
+            half_interval,
+            arrays["fitted"],
+            arrays.get("typical", screen.centre),
+            slope_doubt,
+        )
 
 
 def fingerprints(sample_ids: Sequence[str], spectra: Floats) -> NDArray[np.uint64]:

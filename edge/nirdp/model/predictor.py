@@ -9,7 +9,6 @@ from nirdp.arrays import Floats
 from nirdp.calibration.calibration import Calibration
 from nirdp.errors import InputError, ModelError
 from nirdp.model.diagnosis import diagnose
-from nirdp.model.guard import widening
 from nirdp.model.model import ESTIMATE, FEATURES, MAPPED, Model
 from nirdp.model.result import Result, SpecimenResult, Status
 from nirdp.spectra.batch import INSTRUMENT, INTEGRATION_MS, SCANS, Spectra
@@ -17,6 +16,8 @@ from nirdp.spectra.resample import covers, resample, uncovered
 from nirdp_drivers.base import is_simulated
 
 _ROWS_AT_ONCE = 256
+# Paper far past the library is a little unlike it, and must raise the alarm all the same.
+_ALARM_LEEWAY = 2
 # Spots further apart than this many half-intervals cannot all be right.
 _WIDEST_DISAGREEMENT = 4
 
@@ -147,15 +148,15 @@ class Predictor:
         card, guard = self.model.card, (calibration or self.model).guard
         with np.errstate(all="ignore"):  # a row of junk may overflow, and is then refused
             if calibration:
-                absorbance = calibration.instrument_map.apply(absorbance)
-                estimates = calibration.head.apply(self.model.run([FEATURES], absorbance)[0])
+                mapped = calibration.instrument_map.apply(absorbance)
+                estimates = calibration.head.apply(self.model.run([FEATURES], mapped)[0])
             elif card.calibration:
-                estimates, absorbance = self.model.run([ESTIMATE, MAPPED], absorbance)
+                estimates, mapped = self.model.run([ESTIMATE, MAPPED], absorbance)
             else:
-                (estimates,) = self.model.run([ESTIMATE], absorbance)
-            distances = guard.screen.distances(absorbance, estimates)
+                (estimates,), mapped = self.model.run([ESTIMATE], absorbance), absorbance
+            distances = guard.screen.distances(mapped, estimates)
             excesses = (distances / guard.screen.limits).max(axis=1).tolist()
-            halves = (guard.half_interval * widening(guard.screen, distances)).tolist()
+            halves = guard.half_intervals(estimates, distances).tolist()
 
         results = []
         rows = zip(sample_ids, estimates.tolist(), excesses, halves, simulated, strict=True)
@@ -168,8 +169,8 @@ class Predictor:
                 )
             elif objection:
                 reason = objection
-            elif excess > 1:
-                reason = diagnose(absorbance[row], guard.screen, self.model.grid_nm, excess)
+            elif excess > (_ALARM_LEEWAY if estimate < card.low else 1):
+                reason = diagnose(absorbance[row], guard.typical, self.model.grid_nm)
             elif estimate < card.low:
                 status, reason = "below_range", self._beyond("below")
             elif estimate > card.high:

@@ -67,7 +67,7 @@ def fit_screen(
             partial = _components(spectra, estimates, specimens, sound & ~held, source)
             distances[held] = partial.distances(spectra[held], estimates[held])
         usual, limits = _limits(distances, source)
-        passed = (distances <= limits).all(axis=1)
+        passed = (distances / limits).max(axis=1) <= 1
         if passed.all() or len(np.unique(folds[passed])) < 3:
             break
         sound = passed
@@ -111,5 +111,8 @@ def _limits(distances: Floats, source: Screen | None) -> tuple[Floats, Floats]:
     spread = np.clip(spread, _LEAST_DEVIATION, _MOST_DEVIATION)
     usual, limits = np.exp(middle + 1.5 * spread), np.exp(middle + _LIMIT_DEVIATIONS * spread)
     if source:  # a new unit is not expected to see less variety than the source did
-        usual, limits = np.maximum(usual, source.usual), np.maximum(limits, source.limits)
+        # It can be far less noisy, though, and then keeps the sharper limit off the plane.
+        most = np.array([1.5, np.inf])
+        usual = np.clip(source.usual, usual, most * usual)
+        limits = np.clip(source.limits, limits, most * limits)
     return usual.astype(np.float32), limits.astype(np.float32)

@@ -25,7 +25,7 @@ def on_grid(batches: Sequence[Spectra], grid_nm: Floats) -> Spectra:
                 "Export the full range, or train a model on a narrower one with --range.",
             )
         values = resample(batch.values, batch.wavelengths_nm, grid_nm)
-        for row in np.flatnonzero(~np.isfinite(values).all(axis=1)):
+        for row in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist():
             raise InputError(
                 f"{batch.source}, specimen '{batch.sample_ids[row]}': a value is not a number.",
                 "Scan it again, or remove the row.",

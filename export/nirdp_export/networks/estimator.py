@@ -31,7 +31,7 @@ class LinearFeatures(nn.Module):
 
     def forward(self, view: torch.Tensor) -> torch.Tensor:
         scores = ((view - self.centre) @ self.directions).reshape(-1, PRIORS, DIRECTIONS + BENDS)
-        linear, leading = scores.split([DIRECTIONS, BENDS], dim=2)
+        linear, leading = torch.split(scores, [DIRECTIONS, BENDS], dim=2)
         # Squashed, so that beyond the training range the estimate goes on in a straight line.
         leading = torch.tanh(leading)
         bends = leading * leading[:, :, -1:] * self.bend_scales

@@ -25,7 +25,7 @@ class BandNormalised(nn.Module):
     def forward(self, spectra: torch.Tensor) -> torch.Tensor:
         centred = spectra - spectra.mean(dim=1, keepdim=True)
         bands = centred - centred @ self.trends @ self.trends.T
-        return centred / torch.sqrt((bands * bands).mean(dim=1, keepdim=True) + 1e-14)
+        return centred / (bands * bands).mean(dim=1, keepdim=True).clamp(min=1e-14).sqrt()
 
 
 class NetworkInput(nn.Module):

@@ -38,7 +38,8 @@ def assess(
     excess = (distances / screen.limits).max(axis=1)
     misses = (estimates - data.labels) / widening(screen, distances)
     half_interval = _half_interval(data, misses, held)
-    guard = Guard(screen, half_interval, np.unique(fingerprints(table.sample_ids, table.values)))
+    seen = np.unique(fingerprints(table.sample_ids, table.values))
+    guard = Guard(screen, half_interval, seen, screen.centre)
     suspects = [*data.suspects, *_audit(data, estimates, held, excess)]
     return Assessment(guard, suspects, _breakdown(data, estimates, held))
 
@@ -61,7 +62,7 @@ def _audit(data: Dataset, estimates: Floats, held: Mask, excess: Floats) -> list
         [f"{name}\0{unit}" for name, unit in zip(table.sample_ids, units, strict=True)]
     )
     readings = group_means(estimates, pairs)[pairs]
-    for row in np.flatnonzero((excess > 1) | (np.abs(readings - data.labels) > limit)):
+    for row in np.flatnonzero((excess > 1) | (np.abs(readings - data.labels) > limit)).tolist():
         if excess[row] > 1:
             reason = f"a spectrum from {units[row]} is unlike the rest"
         else:

@@ -25,10 +25,10 @@ def best_scale(moments: Moments) -> tuple[float, float]:
 
 
 def even_prior(moments: Moments) -> Floats:
-    """A factor (points, k) of the best prior among those of smoothed derivatives of order 0 to 2."""
+    """A factor (points, k) of the best prior among smoothed derivatives of order 0 to 2."""
     points = len(moments.cross)
     waves, number = cosines(points), np.arange(points) + 1.0
-    tried = []
+    tried: list[tuple[float, Floats]] = []
     for order in (0, 1, 2):
         for cutoff in (0.15, 0.3, 1):
             gain = number**order * np.exp(-np.square(number / (cutoff * points)))

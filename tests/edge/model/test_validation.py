@@ -1,0 +1,53 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from nirdp import Predictor, validate
+from nirdp.spectra.reading import joined
+
+
+def relabelled(spectra, change):
+    labels = [str(label) for label in change(spectra.labels("dp"))]
+    return replace(spectra, columns={**spectra.columns, "dp": labels})
+
+
+def test_statistics_agree_with_scipy(model, unseen):
+    spectra = unseen("SIM-0001").take(np.arange(0, 120, 3))
+    found = validate(Predictor(model), spectra)
+    estimates = np.array([each.raw_estimate for each in Predictor(model).predict(spectra)])
+    misses = estimates - spectra.labels("dp")
+    line = stats.linregress(estimates, spectra.labels("dp"))
+    assert found.passed
+    assert found.overall.sep == pytest.approx(misses.std(ddof=1))
+    assert found.overall.bias_p == pytest.approx(stats.ttest_1samp(misses, 0).pvalue)
+    assert found.overall.slope == pytest.approx(line.slope)
+    assert found.overall.slope_p == pytest.approx(
+        2 * stats.t.sf(abs(line.slope - 1) / line.stderr, 38)
+    )
+    assert sum(each.specimens for each in found.by_paper_type.values()) == 40
+
+
+def test_a_bias_fails(model, unseen):
+    found = validate(Predictor(model), relabelled(unseen("SIM-0001"), lambda dp: dp - 130))
+    assert not found.passed
+    assert found.overall.bias > 100
+    assert any("MAPE" in failure for failure in found.failures)
+    assert any("intervals" in failure for failure in found.failures)
+    assert "The bias is significant." in found.warnings
+
+
+def test_fitted_specimens_are_left_out_even_if_renamed(model, calibration, archived, unseen):
+    renamed = replace(archived, sample_ids=[f"copy of {name}" for name in archived.sample_ids])
+    (everything,) = joined([archived, renamed, unseen("SIM-0004", 10)])
+    found = validate(Predictor(model, calibration), everything)
+    assert len(found.used_in_fitting) == 60
+    assert found.overall.specimens == 10
+    assert not found.passed
+
+
+def test_an_uncalibrated_unit_fails_with_the_reason(model, unseen):
+    found = validate(Predictor(model), unseen("SIM-0004"))
+    assert (found.passed, found.overall, found.refused) == (False, None, 120)
+    assert "no calibration" in found.failures[0]
