@@ -11,6 +11,7 @@ from nirdp.errors import InputError
 from nirdp.spectra.options import ReadOptions
 from nirdp.spectra.reading import read_spectra
 from nirdp_export.cli.outcome import RunArgument, RunOutOption, SeedOption, finish
+from nirdp_export.networks.network import Freezing
 from nirdp_export.run import load_run
 from nirdp_export.training import finetune as finetuning
 from nirdp_export.training.dataset import load_dataset
@@ -25,6 +26,15 @@ def finetune(
     table: Annotated[Path, typer.Argument(help="The new unit's spectra, with labels.")],
     out: RunOutOption,
     seed: SeedOption = 0,
+    freeze: Annotated[
+        Freezing | None,
+        typer.Option(
+            case_sensitive=False,
+            help="Layers to leave as they are. first: the first convolution or encoder layer. "
+            "features: all of them. dense: also the dense layers before the output.",
+            show_default="first; none for an MLP",
+        ),
+    ] = None,
     report: ReportOption = None,
     output: FormatOption = Format.TEXT,
     *,
@@ -41,5 +51,5 @@ def finetune(
     data = load_dataset(batches, run.card.target, np.array(run.card.wavelengths_nm))
     torch.set_num_threads(1)
     with progress("Fine-tuning") as report_progress:
-        tuned = finetuning.finetune(run, data, seed, report_progress)
+        tuned = finetuning.finetune(run, data, seed, report_progress, freeze)
     finish(tuned, out, report, output)

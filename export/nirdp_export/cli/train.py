@@ -12,11 +12,24 @@ from nirdp.errors import InputError
 from nirdp.spectra.options import ReadOptions
 from nirdp.spectra.reading import read_spectra
 from nirdp_export.cli.outcome import RunOutOption, SeedOption, finish
-from nirdp_export.networks.config import Config
+from nirdp_export.networks.config import FAMILIES, Config
 from nirdp_export.training import train as training
 from nirdp_export.training.dataset import choose_grid, load_dataset
 
 app = command_app()
+
+TablesArgument = Annotated[
+    list[Path],
+    typer.Argument(metavar="TABLE...", help="One for each instrument, or with that column."),
+]
+TargetOption = Annotated[str, typer.Option(help="The column to learn.")]
+RangeOption = Annotated[
+    tuple[float, float] | None,
+    typer.Option("--range", metavar="LOW HIGH", help="Use only these wavelengths, in nm."),
+]
+ExcludeOption = Annotated[
+    list[str] | None, typer.Option(metavar="ID", help="Leave a specimen out. Repeatable.")
+]
 
 
 class Recipe(StrEnum):
@@ -24,29 +37,28 @@ class Recipe(StrEnum):
     PAPER = "paper"
 
 
+Family = StrEnum("Family", list(FAMILIES))  # type: ignore[misc]
+
+
 @app.command()
 @with_read_options
 def train(
-    tables: Annotated[
-        list[Path],
-        typer.Argument(metavar="TABLE...", help="One for each instrument, or with that column."),
-    ],
+    tables: TablesArgument,
     out: RunOutOption,
-    target: Annotated[str, typer.Option(help="The column to learn.")] = "dp",
+    target: TargetOption = "dp",
     seed: SeedOption = 0,
     recipe: Annotated[
         Recipe | None, typer.Option(help="paper: one network, trained as published.")
     ] = None,
+    family: Annotated[
+        Family | None,
+        typer.Option(case_sensitive=False, help="The kind of network, in a middling layout."),
+    ] = None,
     config: Annotated[
         Path | None, typer.Option(help="A network and recipe as JSON, such as a study's best.json.")
     ] = None,
-    range_nm: Annotated[
-        tuple[float, float] | None,
-        typer.Option("--range", metavar="LOW HIGH", help="Use only these wavelengths, in nm."),
-    ] = None,
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Leave a specimen out. Repeatable.")
-    ] = None,
+    range_nm: RangeOption = None,
+    exclude: ExcludeOption = None,
     report: ReportOption = None,
     output: FormatOption = Format.TEXT,
     *,
@@ -56,7 +68,11 @@ def train(
 
     Example: nirdp train unit1.csv unit2.csv --out run
     """
+    if family and config:
+        raise typer.BadParameter("Give it or --config, not both.", param_hint="--family")
     settings = _read_config(config) if config else Config()
+    if family:
+        settings = Config(FAMILIES[family]())
     if recipe:
         settings = msgspec.structs.replace(settings, recipe=recipe.value)
     batches = read_spectra(tables, options)

@@ -1,18 +1,27 @@
 """The Inception-ResNet of Li et al.: a convolution, then three branches with a residual path."""
 
-import msgspec
+from typing import ClassVar
+
 import torch
 from torch import nn
 
-from nirdp_export.networks.network import Network
+from nirdp_export.networks.network import Family, Network
 
 
-class InceptionResNet(msgspec.Struct, frozen=True, tag="inception-resnet", tag_field="family"):
+class InceptionResNet(Family, frozen=True, tag="inception-resnet"):
     """The paper gives the layout but no widths; these were chosen on public NIR data."""
+
+    title: ClassVar[str] = "Inception-ResNet"
 
     width: int = 16
     kernels: tuple[int, ...] = (3, 5, 9)
     hidden: int = 32
+
+    def __post_init__(self) -> None:
+        if not (2 <= self.width <= 256 and 1 <= self.hidden <= 1024):
+            raise ValueError("width must be 2 to 256, and hidden 1 to 1024")
+        if not 1 <= len(self.kernels) <= 8 or set(self.kernels) - set(range(1, 64, 2)):
+            raise ValueError("kernels must be 1 to 8 odd numbers below 64")
 
     def build(self, channels: int, points: int) -> Network:
         first = nn.Sequential(nn.Conv1d(channels, self.width, 7, stride=2, padding=3), nn.GELU())
@@ -22,7 +31,7 @@ class InceptionResNet(msgspec.Struct, frozen=True, tag="inception-resnet", tag_f
         return Network([first, second], head)
 
     def describe(self) -> str:
-        return "Inception-ResNet"
+        return self.title
 
 
 class _ResidualInception(nn.Module):

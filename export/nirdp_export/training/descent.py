@@ -29,10 +29,6 @@ class Schedule:
     robust: bool = False
 
 
-PAPER_TRAINING = Schedule(rate=1e-4, epochs=50)
-PAPER_FINETUNING = Schedule(rate=5e-5, epochs=200)
-
-
 def default_schedule(spectra: int) -> Schedule:
     steps = min(max(500, spectra // 4), 2000)
     return Schedule(3e-3, 32, steps=steps, weight_decay=0.05, mixing=0.3, noise=0.05, robust=True)

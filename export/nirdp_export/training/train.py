@@ -20,7 +20,6 @@ from nirdp_export.training.assessment import assess, errors_of
 from nirdp_export.training.baseline import tune_pls
 from nirdp_export.training.dataset import Dataset
 from nirdp_export.training.descent import (
-    PAPER_TRAINING,
     Progress,
     default_schedule,
     descend,
@@ -46,7 +45,7 @@ def train(
     estimator = Estimator(config, len(data.table.wavelengths_nm), network_count)
     views = estimator.views(torch.tensor(data.table.values))
 
-    network = _train_networks(estimator, data, views, folds, part_of(on_progress, 0, 0.7))
+    network = train_networks(estimator, config, data, views, folds, part_of(on_progress, 0, 0.7))
     # In units of its own error the network needs no prior scale, like the other features.
     scale = data.labels.std() / max(
         rmse(network[held], data.labels[held]), 1e-3 * data.labels.std()
@@ -105,8 +104,9 @@ def train(
     return Run(config, card, estimator.eval(), assessment.guard, library, held_out)
 
 
-def _train_networks(
+def train_networks(
     estimator: Estimator,
+    config: Config,
     data: Dataset,
     views: tuple[torch.Tensor, torch.Tensor],
     folds: Indices,
@@ -119,7 +119,8 @@ def _train_networks(
     estimates, count = np.empty(len(folds)), len(estimator.networks)
     for fold, network in enumerate(estimator.networks):
         rows = torch.tensor(folds != fold)
-        schedule = default_schedule(int(rows.sum())) if estimator.derivatives else PAPER_TRAINING
+        published = config.recipe == "paper"
+        schedule = config.network.training if published else default_schedule(int(rows.sum()))
         report = part_of(on_progress, fold / count, (fold + 1) / count)
         descend(network, inputs[rows], labels[rows], schedule, report)
         read = (folds == fold) | (folds >= count)
