@@ -108,7 +108,7 @@ def test_train_names_what_is_wrong_with_a_configuration(
     network, cause, source, nirdp, table, tmp_path
 ):
     config = tmp_path / "best.json"
-    config.write_text(json.dumps({"network": network}))
+    config.write_text(json.dumps({"network": network}), "utf-8-sig")  # as Notepad saves it
     outcome = nirdp("train", table(source), "--config", config, "--out", tmp_path / "run")
     assert outcome.code == 1
     assert cause in outcome.err

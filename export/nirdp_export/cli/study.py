@@ -1,4 +1,5 @@
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Annotated
 
 import typer
@@ -78,9 +79,10 @@ def study(
     design = design_study(sources, new, target, settings, range_nm, exclude or [])
     try:
         out.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=out).close()  # better now than after the work
     except OSError as error:
         raise InputError(
-            f"Cannot make the folder {out}: {error.strerror}.", "Name another with --out."
+            f"Cannot write to the folder {out}: {error.strerror}.", "Name another with --out."
         ) from error
 
     with open_store(design, out, storage, name) as store:
@@ -92,7 +94,9 @@ def study(
     write_outputs(results, out)
     _show(results)
     say(f"Wrote {out / REPORT_FILE}, {TRIALS_FILE} and {BEST_FILE}.")
-    say(f"To train the best network: nirdp train TABLE... --config {out / BEST_FILE} --out run")
+    say(
+        f"To train the best network, give `nirdp train` these tables and --config {out / BEST_FILE}"
+    )
 
 
 def _report_step(step: Step) -> None:

@@ -85,8 +85,8 @@ def train(
 
 def _read_config(path: Path) -> Config:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Config)
-    except (OSError, msgspec.MsgspecError) as error:
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=Config)
+    except (OSError, UnicodeError, msgspec.MsgspecError) as error:
         raise InputError(
             f"Cannot use the configuration {path}: {error}.",
             "Give a file like the best.json that `nirdp study` writes.",
