@@ -5,6 +5,7 @@ import typer
 
 from nirdp.cli.prompts import open_guide, open_models
 from nirdp.cli.readings import utc_text
+from nirdp.cli.remote import remote_guide
 from nirdp.cli.sketches import strip
 from nirdp.cli.station_options import DeviceOption, PromptOption, SiteModelOption
 from nirdp.cli.terminal import (
@@ -18,6 +19,7 @@ from nirdp.cli.terminal import (
     show_json,
     show_table,
 )
+from nirdp.daemon.records import CheckRequest
 from nirdp.station.chart import ACTION_SIGMAS, WARNING_SIGMAS, sigmas
 from nirdp.station.checking import ControlCheck
 from nirdp.station.rehearsal import Scene
@@ -48,14 +50,19 @@ def check(
 
     Example: nirdp check --device sim
     """
-    with open_models(model) as models, open_guide(models, device, prompt) as guide:
-        checking = ControlCheck(guide.station, control, expected, restart, scene)
-        guide.scan_spots(checking.measurement)
-        outcome = guide.keep(checking.finish)
-        if output == Format.JSON:
-            show_json([outcome])
-        else:
-            _show_chart(models.store.checks.recent(outcome.unit, outcome.control))
+    if remote := remote_guide(device, model, prompt):
+        chart = remote.check(CheckRequest(control, expected, restart, scene))
+        outcome = chart[-1]
+    else:
+        with open_models(model) as models, open_guide(models, device, prompt) as guide:
+            checking = ControlCheck(guide.station, control, expected, restart, scene)
+            guide.scan_spots(checking.measurement)
+            outcome = guide.keep(checking.finish)
+            chart = models.store.checks.recent(outcome.unit, outcome.control)
+    if output == Format.JSON:
+        show_json([outcome])
+    else:
+        _show_chart(chart)
     raise typer.Exit(NOT_OK if outcome.verdict == "breach" else 0)
 
 

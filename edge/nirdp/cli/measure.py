@@ -1,18 +1,20 @@
-from typing import Annotated
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, NoReturn
 
 import typer
 
 from nirdp.cli.prompts import open_guide, open_models
 from nirdp.cli.readings import show_reading
+from nirdp.cli.remote import remote_guide
 from nirdp.cli.sketches import spectrum_plot
 from nirdp.cli.station_options import DeviceOption, PromptOption, SiteModelOption
 from nirdp.cli.terminal import NOT_OK, Format, FormatOption, command_app, say, show_json
-from nirdp.station.counts import reading_spectra
-from nirdp.station.measuring import Measurement, Subject
+from nirdp.daemon.records import MeasurementRequest, Spectrum
+from nirdp.station.measuring import Measurement
 from nirdp.station.rehearsal import Scene
 from nirdp.station.settings import MAX_SPOTS, Settings
 from nirdp.store.records import Reading
-from nirdp.store.store import Store
 
 app = command_app()
 
@@ -37,10 +39,15 @@ def measure(
 
     Example: nirdp measure --device sim --asset T1 --location "phase A, HV, top"
     """
-    subject = Subject(asset=asset, location=location, paper_type=paper_type, note=note)
+    request = MeasurementRequest(
+        asset=asset, location=location, paper_type=paper_type, note=note, spots=spots, scene=scene
+    )
+    if remote := remote_guide(device, model, prompt):
+        reading = remote.measure(request)
+        _present(reading, remote.limit_settings, remote.spectrum, output)
     with open_models(model) as models:
         with open_guide(models, device, prompt) as guide:
-            measurement = Measurement(guide.station, subject, spots, scene)
+            measurement = Measurement(guide.station, request.subject(), spots, scene)
             if not models.knows(guide.station.unit):
                 say(
                     "This unit has no calibration, so it will give no value. The counts are kept: "
@@ -48,15 +55,16 @@ def measure(
                 )
             guide.scan_spots(measurement)
             reading = guide.keep(measurement.finish)
-        present(models.store, models.settings, reading, output)
+        _present(reading, models.settings, partial(Spectrum.of, models.store), output)
 
 
-def present(store: Store, settings: Settings, reading: Reading, output: Format) -> None:
+def _present(
+    reading: Reading, settings: Settings, spectrum_of: Callable[[int], Spectrum], output: Format
+) -> NoReturn:
     """Print a stored reading, and end with its exit code."""
     if output == Format.JSON:
         show_json([reading])
     else:
-        spectra = reading_spectra(store, reading.id)
-        plot = spectrum_plot(spectra.wavelengths_nm.tolist(), spectra.values.mean(axis=0).tolist())
-        show_reading(reading, settings, plot)
+        spectrum = spectrum_of(reading.id)
+        show_reading(reading, settings, spectrum_plot(spectrum.wavelengths_nm, spectrum.absorbance))
     raise typer.Exit(0 if reading.status == "ok" else NOT_OK)

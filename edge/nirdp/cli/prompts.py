@@ -1,23 +1,29 @@
 """Guiding the person at the spectrometer."""
 
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import typer
 
 from nirdp.cli.terminal import progress, say
+from nirdp.daemon.address import known_addresses
 from nirdp.errors import InputError, NirdpError
 from nirdp.station.measuring import Measurement
 from nirdp.station.models import Models
 from nirdp.station.settings import load_settings
 from nirdp.station.station import NotReadyError, ScanError, Station
 from nirdp.store.database import StoreError
+from nirdp.store.records import Kind
 from nirdp.store.store import Store
 from nirdp_drivers.connect import open_spectrometer
-from nirdp_drivers.errors import DriverError
+from nirdp_drivers.errors import DriverError, InUseError
+
+if TYPE_CHECKING:
+    from nirdp.daemon.client import Client
 
 Outcome = TypeVar("Outcome")
 
@@ -29,17 +35,17 @@ def open_models(model: Path | None) -> Iterator[Models]:
         yield Models(store, settings, model)
 
 
-class Guide:
+class Prompter(ABC):
     """Asks before each scan and offers a failed one again, if there is someone to ask."""
 
-    def __init__(self, station: Station, prompt: bool | None) -> None:
-        self.station = station
-        wanted = station.stage is None if prompt is None else prompt
+    def __init__(self, needs_hands: bool, prompt: bool | None) -> None:
+        self._needs_hands = needs_hands
+        wanted = needs_hands if prompt is None else prompt
         self.asks = wanted and all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
     def require_hands(self, task: str, remedy: str) -> None:
         """Refuse a task in which something must be moved between scans, if nobody can be asked."""
-        if not self.asks and self.station.stage is None:
+        if not self.asks and self._needs_hands:
             raise InputError(f"{task} needs prompts, and so a terminal.", remedy)
 
     def ask(self, question: str) -> str:
@@ -55,7 +61,7 @@ class Guide:
         while True:
             try:
                 self.wait_for_cooler()
-                self.station.ready()
+                self._require_references()
                 self._instruct(instruction)
                 return action()
             except NotReadyError as error:
@@ -73,10 +79,10 @@ class Guide:
                 self.wait_for_cooler()
                 if dark:
                     self._instruct("Dark: close the lamp's shutter or cap the probe")
-                    self.station.take_dark()
+                    self._take("dark")
                 if white:
                     self._instruct("White: open the shutter and put the probe on the white tile")
-                    self.station.take_white()
+                    self._take("white")
                 return
             except (NotReadyError, ScanError, DriverError) as error:
                 self._offer_again(error)
@@ -90,23 +96,18 @@ class Guide:
             except StoreError as error:
                 self._offer_again(error)
 
-    def scan_spots(self, measurement: Measurement) -> None:
-        def scan_spot() -> None:
-            fault = measurement.scan_spot().fault
-            if fault and self.asks:
-                measurement.discard_spot()
-                raise ScanError(*fault)
+    @abstractmethod
+    def wait_for_cooler(self) -> None: ...
 
-        if not self.asks and self.station.stage is None and measurement.spots > 1:
+    @abstractmethod
+    def _require_references(self) -> None: ...
+
+    @abstractmethod
+    def _take(self, kind: Kind) -> None: ...
+
+    def _warn_of_one_place(self, spots: int) -> None:
+        if not self.asks and self._needs_hands and spots > 1:
             say("Reading every spot without a pause: the spread will not show the paper's own.")
-        while not measurement.complete:
-            self.scan(spot_instruction(len(measurement.scans), measurement.spots), scan_spot)
-
-    def wait_for_cooler(self) -> None:
-        state = self.station.spectrometer.cooler()
-        if state and not state.settled:
-            with progress("Cooling the detector") as report:
-                self.station.spectrometer.wait_for_cooler(report)
 
     def _instruct(self, instruction: str) -> None:
         if self.asks:
@@ -118,10 +119,57 @@ class Guide:
         self.ask(f"{error}\nPress Enter to try again, or Ctrl-C to stop.")
 
 
+class Guide(Prompter):
+    """At a unit that this process has open."""
+
+    def __init__(self, station: Station, prompt: bool | None) -> None:
+        super().__init__(station.stage is None, prompt)
+        self.station = station
+
+    def scan_spots(self, measurement: Measurement) -> None:
+        def scan_spot() -> None:
+            fault = measurement.scan_spot().fault
+            if fault and self.asks:
+                measurement.discard_spot()
+                raise ScanError(*fault)
+
+        self._warn_of_one_place(measurement.spots)
+        while not measurement.complete:
+            self.scan(spot_instruction(len(measurement.scans), measurement.spots), scan_spot)
+
+    def wait_for_cooler(self) -> None:
+        state = self.station.spectrometer.cooler()
+        if state and not state.settled:
+            with progress("Cooling the detector") as report:
+                self.station.spectrometer.wait_for_cooler(report)
+
+    def _require_references(self) -> None:
+        self.station.ready()
+
+    def _take(self, kind: Kind) -> None:
+        (self.station.take_dark if kind == "dark" else self.station.take_white)()
+
+
+def running_daemon(device: str | None) -> "Client | None":
+    """The daemon that owns this unit, if there is one."""
+    if not any(known_addresses()):
+        return None
+    from nirdp.daemon.client import find_daemon  # HTTP and TLS are slow to import
+
+    return find_daemon(device)
+
+
 @contextmanager
 def open_guide(models: Models, device: str | None, prompt: bool | None) -> Iterator[Guide]:
     """Open the spectrometer and let it cool."""
-    with open_spectrometer(device or models.settings.device) as spectrometer:
+    device = device or models.settings.device
+    if daemon := running_daemon(device):
+        raise InUseError(
+            f"The daemon at {daemon.address.url} owns the spectrometer, and this command needs "
+            "the unit to itself.",
+            "Stop the daemon first. To calibrate while it runs, use the page at that address.",
+        )
+    with open_spectrometer(device) as spectrometer:
         guide = Guide(Station(spectrometer, models), prompt)
         guide.wait_for_cooler()
         yield guide

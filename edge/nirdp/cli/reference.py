@@ -3,10 +3,12 @@ from typing import Annotated
 
 import typer
 
-from nirdp.cli.prompts import open_guide, open_models
+from nirdp.cli.prompts import Prompter, open_guide, open_models
 from nirdp.cli.readings import utc_text
+from nirdp.cli.remote import remote_guide
 from nirdp.cli.station_options import DeviceOption, PromptOption, SiteModelOption
 from nirdp.cli.terminal import SIMULATED_BANNER, Format, FormatOption, command_app, show, show_json
+from nirdp_drivers.spectrometer import Acquisition
 
 app = command_app()
 
@@ -30,27 +32,36 @@ def reference(
 
     Example: nirdp reference --device sim
     """
-    with open_models(model) as models, open_guide(models, device, prompt) as guide:
-        station = guide.station
-        if only is None:
-            guide.require_hands(
-                "Taking both references",
-                "Cap the probe and run `nirdp reference dark`; "
-                "then put it on the white tile and run `nirdp reference white`.",
-            )
-        guide.take_references(dark=only != Part.WHITE, white=only != Part.DARK)
-        expires_at = None if only == Part.DARK else station.stored_references().expires_at
-        acquisition = station.acquisition
+    if remote := remote_guide(device, model, prompt):
+        _take(remote, only)
+        status = remote.status
+        unit, simulated = status.instrument.unit, status.instrument.simulated
+        acquisition, expires_at = status.acquisition or Acquisition(), status.references_expire_at
+    else:
+        with open_models(model) as models, open_guide(models, device, prompt) as guide:
+            _take(guide, only)
+            station = guide.station
+            unit, simulated, acquisition = station.unit, station.simulated, station.acquisition
+            expires_at = None if only == Part.DARK else station.stored_references().expires_at
 
     if output == Format.JSON:
         settings = {"integration_ms": acquisition.integration_ms, "scans": acquisition.scans}
-        unit = {"unit": station.unit, "simulated": station.simulated}
-        show_json([{**unit, **settings, "expires_at": expires_at}])
+        show_json([{"unit": unit, "simulated": simulated, **settings, "expires_at": expires_at}])
         return
-    if station.simulated:
+    if simulated:
         show(SIMULATED_BANNER)
-    where = f"{station.unit} at {acquisition.integration_ms} ms and {acquisition.scans} scans"
+    where = f"{unit} at {acquisition.integration_ms} ms and {acquisition.scans} scans"
     if expires_at:
         show(f"The references of {where} are good until {utc_text(expires_at)} UTC.")
     else:
         show(f"The dark of {where} is good. Next: `nirdp reference white`.")
+
+
+def _take(guide: Prompter, only: Part | None) -> None:
+    if only is None:
+        guide.require_hands(
+            "Taking both references",
+            "Cap the probe and run `nirdp reference dark`; "
+            "then put it on the white tile and run `nirdp reference white`.",
+        )
+    guide.take_references(dark=only != Part.WHITE, white=only != Part.DARK)
