@@ -151,3 +151,10 @@ def test_a_connection_that_never_finishes_its_request_is_closed(daemon, monkeypa
     with connect(daemon) as connection:
         connection.sendall(b"GET /healthz HT")
         assert is_closed(connection)
+
+
+def test_endless_headers_are_cut_off(daemon, monkeypatch):
+    monkeypatch.setattr(transport, "IDLE_S", 3600)
+    with connect(daemon) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nX: " + b"x" * transport.MAX_HEADER_BYTES)
+        assert is_closed(connection)

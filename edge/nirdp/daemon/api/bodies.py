@@ -60,7 +60,8 @@ def decode_body(content: bytes, kind: type[Record]) -> Record:
 
 def decode_query(request: Request, kind: type[Record]) -> Record:
     try:
-        return msgspec.convert(dict(request.query_params), kind, strict=False)
+        terms = dict(request.query_params) if request.scope["query_string"] else {}
+        return msgspec.convert(terms, kind, strict=False)
     except msgspec.ValidationError as error:
         raise _invalid("query", error) from None
 
