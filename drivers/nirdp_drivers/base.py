@@ -1,5 +1,8 @@
 """What every nirdp package shares. It lives here because imports run towards the drivers."""
 
+import os
+from pathlib import Path
+
 SIMULATED_PREFIX = "SIM"
 
 
@@ -18,3 +21,18 @@ class NirdpError(Exception):
 def is_simulated(serial: str) -> bool:
     """Emulated units have serial numbers such as SIM-0004."""
     return serial.upper().startswith(f"{SIMULATED_PREFIX}-")
+
+
+def serial_of(device: str | None) -> str | None:
+    """The serial number that a --device stands for, without opening the unit."""
+    name = (device or "").strip().upper()
+    return f"{name}-0001" if name == SIMULATED_PREFIX else name or None
+
+
+def home_folder() -> Path:
+    """NIRDP_HOME, or else the platform's data folder."""
+    if home := os.environ.get("NIRDP_HOME"):
+        return Path(home).expanduser()
+    import platformdirs
+
+    return platformdirs.user_data_path("nirdp", appauthor=False)

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import msgspec
 
-from nirdp_drivers.base import SIMULATED_PREFIX, is_simulated
+from nirdp_drivers.base import is_simulated, serial_of
 from nirdp_drivers.errors import DriverError
 from nirdp_drivers.ocean.bus import Bus, UsbDevice, hardware_bus, location, usb_id
 from nirdp_drivers.ocean.eeprom import DETECTOR_SLOT
@@ -12,8 +12,6 @@ from nirdp_drivers.ocean.failures import translated
 from nirdp_drivers.ocean.instrument import OceanSpectrometer
 from nirdp_drivers.ocean.link import Link
 from nirdp_drivers.ocean.models import model_name
-
-DEFAULT_SIMULATED_SERIAL = f"{SIMULATED_PREFIX}-0001"
 
 
 class AttachedUnit(msgspec.Struct, frozen=True):
@@ -27,13 +25,13 @@ class AttachedUnit(msgspec.Struct, frozen=True):
 
 def open_spectrometer(device: str | None) -> OceanSpectrometer:
     """Open a serial number, "sim", or with None the only attached unit, and start its cooler."""
-    serial = _serial(device)
+    serial = serial_of(device)
     return OceanSpectrometer(_bus(serial), serial)
 
 
 def list_units(device: str | None = None) -> list[AttachedUnit]:
     """Every Ocean device on the bus of `device`. A unit that has an owner is not touched."""
-    bus = _bus(_serial(device))
+    bus = _bus(serial_of(device))
     return [_describe(bus, found) for found in bus.ocean_devices()]
 
 
@@ -46,11 +44,6 @@ def _describe(bus: Bus, device: UsbDevice) -> AttachedUnit:
             return AttachedUnit(*seen, serial=link.serial, eeprom=dump)
     except DriverError as error:
         return AttachedUnit(*seen, problem=error.cause)
-
-
-def _serial(device: str | None) -> str | None:
-    name = (device or "").strip()
-    return DEFAULT_SIMULATED_SERIAL if name.upper() == SIMULATED_PREFIX else name or None
 
 
 def _bus(serial: str | None) -> Bus:

@@ -32,8 +32,10 @@ def export_run(run: Run, path: Path) -> Path:
     library = LIBRARY.pack(LibraryCard(run.card.target), as_arrays(library=run.library))
     digest = hashlib.sha256(library).hexdigest()
     card = replace(run.card, library_file=library_path.name, library_sha256=digest)
-    # Features are in units of the label's noise, of which a hundredth is nothing.
-    content = _graph(run, run.estimator, card, run.guard, {FEATURES: 0.01, NETWORKS: 0.01})
+    # Features grow as the labels' noise shrinks, and float32's rounding with them.
+    rounding = 1e-3 * float(np.abs(run.library.features).max())
+    others = {FEATURES: rounding, NETWORKS: rounding}
+    content = _graph(run, run.estimator, card, run.guard, others)
     write_atomically(library_path, library)
     write_atomically(path, content)
     return library_path

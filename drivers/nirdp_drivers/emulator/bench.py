@@ -11,12 +11,12 @@ Each NIRDP_HOME has its own units and its own locks, so tests do not meet each o
 import re
 from pathlib import Path
 
-from nirdp_drivers.base import SIMULATED_PREFIX
+from nirdp_drivers.base import SIMULATED_PREFIX, home_folder
 from nirdp_drivers.emulator.backend import EmulatedBackend
 from nirdp_drivers.emulator.unit import EmulatedUnit
 from nirdp_drivers.errors import NotFoundError
 from nirdp_drivers.ocean.bus import Bus
-from nirdp_drivers.ocean.ownership import home_folder, lock_file
+from nirdp_drivers.ocean.ownership import lock_file
 
 _SERIAL = re.compile(rf"{SIMULATED_PREFIX}-[A-Z0-9_-]{{1,11}}")  # must fit an EEPROM slot
 _UNITS: dict[tuple[Path, str], EmulatedUnit] = {}

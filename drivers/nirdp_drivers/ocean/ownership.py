@@ -1,23 +1,14 @@
 """One owner per unit. The system drops these locks when their process dies."""
 
-import os
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+from nirdp_drivers.base import home_folder
 from nirdp_drivers.errors import NoPermissionError
 from nirdp_drivers.ocean.failures import in_use, translated
 
 DEVICE_NODES = Path("/dev/bus/usb")
-
-
-def home_folder() -> Path:
-    """NIRDP_HOME, or else the platform's data folder."""
-    if home := os.environ.get("NIRDP_HOME"):
-        return Path(home).expanduser()
-    import platformdirs
-
-    return platformdirs.user_data_path("nirdp", appauthor=False)
 
 
 def lock_hardware(bus: int, address: int) -> ExitStack:

@@ -36,6 +36,13 @@ class Attempt:
     scans: Floats
     mapped: Floats
 
+    def accepted(self) -> Calibration:
+        """The calibration, unless it must not be used."""
+        card = self.calibration.card
+        if card.verdict != "good":
+            raise CalibrationError(card.notes[0], "No calibration was saved or changed.")
+        return self.calibration
+
 
 def calibrate(model: Model, batches: Sequence[Spectra] | Spectra) -> Calibration:
     """Move a model to the unit that scanned these spectra.
@@ -43,12 +50,9 @@ def calibrate(model: Model, batches: Sequence[Spectra] | Spectra) -> Calibration
     A specimen of the model's library needs no label; any other needs one in the target's column.
 
     Raises:
-        CalibrationError: There are too few specimens, or the result is no better than a guess.
+        CalibrationError: The specimens are too few or too alike, or the result is no gain.
     """
-    calibration = attempt_calibration(model, batches).calibration
-    if calibration.card.verdict != "good":
-        raise CalibrationError(calibration.card.notes[0], "The unit's calibration is unchanged.")
-    return calibration
+    return attempt_calibration(model, batches).accepted()
 
 
 def attempt_calibration(

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nirdp.arrays import Floats, Indices, Mask
+from nirdp.calibration.blend import solve_head
 from nirdp.calibration.calibration import Head
-from nirdp.calibration.heads import Scans, solve_head
+from nirdp.calibration.heads import Scans
 from nirdp.calibration.instrument_map import InstrumentMap, fit_instrument_map
 from nirdp.metrics import group_means
 from nirdp.model.library import Library

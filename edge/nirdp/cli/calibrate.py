@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from nirdp.atomic import write_atomically
-from nirdp.calibration.calibration import Calibration
 from nirdp.calibration.fit import Attempt, attempt_calibration
 from nirdp.cli import station_options as guided
 from nirdp.cli.cards import calibration_facts, show_calibration, suspect_lines
@@ -19,11 +18,11 @@ from nirdp.cli.terminal import (
     say,
     show_json,
 )
-from nirdp.errors import CalibrationError
 from nirdp.model.model import Model
 from nirdp.spectra.batch import INSTRUMENT, Spectra
 from nirdp.spectra.options import ReadOptions
 from nirdp.spectra.reading import read_spectra
+from nirdp_drivers.base import serial_of
 
 app = command_app()
 
@@ -74,12 +73,10 @@ def calibrate(
                 "without a table. `nirdp convert --labels` adds laboratory values to a table."
             )
         attempt = _from_tables(read_spectra(tables, options), model, device)
-        calibration = attempt.calibration
     else:
         from nirdp.cli.guided_calibration import run
 
-        attempt = None
-        calibration = run(
+        attempt = run(
             model=model,
             device=device,
             count=count,
@@ -91,21 +88,18 @@ def calibrate(
             prompt=prompt,
         )
 
-    card = calibration.card
+    card = attempt.calibration.card
     if output is Format.JSON:
         show_json([card])
     else:
         show_calibration(card)
-    if report and attempt:
+    if report:
         write_atomically(report, _page(attempt))
-    _keep(calibration, out)
+    _keep(attempt, out)
 
 
 def _from_tables(batches: list[Spectra], model: Path | None, device: str | None) -> Attempt:
-    if device:
-        from nirdp.station.settings import serial_of
-
-        device = serial_of(device)
+    device = serial_of(device)
     return attempt_calibration(_model(model, device, batches), batches, device)
 
 
@@ -119,14 +113,13 @@ def _model(path: Path | None, device: str | None, batches: list[Spectra]) -> Mod
         return models.model(device or batches[0].column(INSTRUMENT)[0])
 
 
-def _keep(calibration: Calibration, out: Path | None) -> None:
-    card = calibration.card
-    if card.verdict != "good":
-        if out is None or out.exists():
-            raise CalibrationError(card.notes[0], "Nothing was saved or changed.")
-        calibration.save(out)
+def _keep(attempt: Attempt, out: Path | None) -> None:
+    card = attempt.calibration.card
+    if card.verdict != "good" and out and not out.exists():
+        attempt.calibration.save(out)
         say(f"Not a usable calibration. {out} is for diagnosis only, and will give no value.")
         raise typer.Exit(NOT_OK)
+    calibration = attempt.accepted()
     if out:
         calibration.save(out)
         say(f"Wrote {out}. Test it on untouched specimens with `nirdp validate`.")

@@ -8,9 +8,10 @@ from nirdp.atomic import write_atomically
 from nirdp.cli.readings import utc_text
 from nirdp.cli.station_options import UnitOption
 from nirdp.cli.terminal import Format, FormatOption, command_app, figure, say, show_json, show_table
-from nirdp.station.settings import load_settings, serial_of
+from nirdp.station.settings import load_settings
 from nirdp.store.records import StoredCalibration
 from nirdp.store.store import Store
+from nirdp_drivers.base import serial_of
 
 app = command_app()
 app.info.name = "calibrations"

@@ -99,7 +99,7 @@ def _calibrate(station: Station) -> None:
             for _ in range(session.spots):
                 session.scan_spot(station, entry.name)
             report(done / len(entries))
-    stored = activate(station.store, session.fit())
+    stored = activate(station.store, session.fit().accepted())
     show(f"Fitted with numpy alone. Cross-validated RMSE: {figure(stored.rmse)}.")
 
 

@@ -30,7 +30,8 @@ from nirdp.dga.reading import read_gas_table, typed_gases
 from nirdp.dga.records import Diagnosis
 from nirdp.dga.rules import RULE_TITLES
 from nirdp.errors import InputError
-from nirdp.store.store import Store, home_folder
+from nirdp.store.store import Store
+from nirdp_drivers.base import home_folder
 
 app = command_app()
 

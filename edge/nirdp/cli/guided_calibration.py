@@ -6,13 +6,13 @@ from pathlib import Path
 
 import typer
 
-from nirdp.calibration.calibration import Calibration
+from nirdp.calibration.fit import Attempt
 from nirdp.cli.prompts import Guide, open_guide, open_models, spot_instruction
 from nirdp.cli.terminal import NOT_OK, SIMULATED_BANNER, say
 from nirdp.errors import InputError
 from nirdp.station.guided import Entry, GuidedCalibration, read_lab_values
 from nirdp.station.models import Models
-from nirdp.station.settings import serial_of
+from nirdp_drivers.base import serial_of
 
 _FETCH = "Press Enter when you have it, or type s to skip it."
 
@@ -28,7 +28,7 @@ def run(
     fit: bool = False,
     restart: bool = False,
     prompt: bool | None = None,
-) -> Calibration:
+) -> Attempt:
     """Take the unit's calibration as far as it can go. The caller saves or activates the result.
 
     Ends the command with exit code 3 while scans or laboratory values are still to come.

@@ -27,10 +27,11 @@ from nirdp.errors import InputError
 from nirdp.model.result import Status
 from nirdp.station.exports import EXPORTS, as_csv, as_json_lines
 from nirdp.station.lab_values import Bias, attach_lab_value, biases
-from nirdp.station.settings import load_settings, serial_of
+from nirdp.station.settings import load_settings
 from nirdp.store.readings import Filter
 from nirdp.store.records import Reading
 from nirdp.store.store import Store
+from nirdp_drivers.base import serial_of
 
 app = command_app()
 app.info.name = "history"

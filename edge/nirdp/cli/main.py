@@ -105,6 +105,11 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="nirdp")
     except NirdpError as error:
         _fail(error.cause, error.remedy)
+    except UnicodeEncodeError:
+        _fail(
+            "A name holds characters that this terminal's encoding cannot carry.",
+            "Set the terminal to UTF-8, or set PYTHONUTF8=1.",
+        )
     except ModuleNotFoundError as error:
         if error.name not in TRAINING_LIBRARIES:
             raise

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from nirdp.atomic import write_atomically
-from nirdp.store.store import home_folder
+from nirdp_drivers.base import home_folder
 
 ADDRESS_FILE = "daemon.json"
 SERVICE_FOLDER = Path("/run/nirdp")  # the unit file's RuntimeDirectory, open to every account

@@ -14,8 +14,7 @@ from nirdp.daemon.problems import error_of
 from nirdp.daemon.records import Health, Problem, Status
 from nirdp.daemon.settings import find_token
 from nirdp.errors import NirdpError
-from nirdp.station.settings import serial_of
-from nirdp_drivers.base import is_simulated
+from nirdp_drivers.base import is_simulated, serial_of
 
 GREETING_S = 5.0
 BUSY_PATIENCE_S, BUSY_POLL_S = 15.0, 0.2  # long enough for a timed measurement to end

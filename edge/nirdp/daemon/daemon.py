@@ -20,10 +20,10 @@ from nirdp.daemon.status import survey
 from nirdp.errors import NirdpError
 from nirdp.station.measuring import measure
 from nirdp.station.models import Models
-from nirdp.station.settings import serial_of
 from nirdp.station.station import Station
 from nirdp.store.database import utc_now
 from nirdp.store.records import Check, Reading
+from nirdp_drivers.base import serial_of
 
 SURVEY_EVERY_S, SURVEY_AT_MOST_EVERY_S = 5.0, 0.1
 # While someone works with the probe, it is not on the paper that the interval's readings name.

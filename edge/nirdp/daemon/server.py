@@ -21,7 +21,7 @@ from nirdp.daemon.settings import LOOPBACK, DaemonSettings, is_loopback, setting
 from nirdp.daemon.tls import load_identity, public_certificate
 from nirdp.errors import InputError
 from nirdp.station.models import Models
-from nirdp.station.settings import serial_of
+from nirdp_drivers.base import serial_of
 
 READERS = 4
 FIRST_LOOK_S = 10.0

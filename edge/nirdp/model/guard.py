@@ -51,17 +51,8 @@ class Guard:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Guard":
         screen = from_arrays(Screen, "screen", arrays)
-        half_interval, slope_doubt = (
-            float(arrays["half_interval"]),
-            float(arrays.get("slope_doubt", 0)),
-        )
-        return cls(
-            screen,
-            half_interval,
-            arrays["fitted"],
-            arrays.get("typical", screen.centre),
-            slope_doubt,
-        )
+        half_interval, slope_doubt = float(arrays["half_interval"]), float(arrays["slope_doubt"])
+        return cls(screen, half_interval, arrays["fitted"], arrays["typical"], slope_doubt)
 
 
 def fingerprints(sample_ids: Sequence[str], spectra: Floats) -> NDArray[np.uint64]:

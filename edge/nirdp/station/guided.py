@@ -9,8 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from nirdp.calibration.calibration import Calibration
-from nirdp.calibration.fit import calibrate
+from nirdp.calibration.fit import Attempt, attempt_calibration
 from nirdp.calibration.select import select_from_library
 from nirdp.calibration.standards import check_origin
 from nirdp.errors import CalibrationError, InputError
@@ -131,8 +130,8 @@ class GuidedCalibration:
             check_lab_value(value, self.model.card.target)
         self._store.sessions.set_lab_values(self._session, values)
 
-    def fit(self) -> Calibration:
-        """Fit on the specimens that are ready. `models.activate` puts the result to use."""
+    def fit(self) -> Attempt:
+        """Fit on the specimens that are ready. `models.activate` puts an accepted one to use."""
         entries = self.entries()
         ready = {each.name: each for each in entries if each.state == "ready"}
         scans = [scan for scan in self._store.sessions.scans(self._session) if scan[0] in ready]
@@ -145,10 +144,11 @@ class GuidedCalibration:
         spectra = spectra_of(self._store, [spot for _, spot in scans], names)
         labels = ["" if (value := ready[name].lab_value) is None else str(value) for name in names]
         columns = {**spectra.columns, self.model.card.target: labels}
-        calibration = calibrate(self.model, [replace(spectra, columns=columns)])
+        attempt = attempt_calibration(self.model, [replace(spectra, columns=columns)])
         finished = all(each.state in ("ready", "skipped") for each in entries)
-        self._store.sessions.set_finished(self._session, finished)
-        return calibration
+        good = attempt.calibration.card.verdict == "good"
+        self._store.sessions.set_finished(self._session, finished and good)
+        return attempt
 
     @property
     def _session(self) -> int:

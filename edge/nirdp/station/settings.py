@@ -10,8 +10,7 @@ from msgspec.structs import replace
 
 from nirdp.errors import InputError
 from nirdp.station.limits import BUILT_IN_SCHEMES, LimitScheme
-from nirdp.store.store import home_folder
-from nirdp_drivers.base import SIMULATED_PREFIX
+from nirdp_drivers.base import home_folder
 
 if TYPE_CHECKING:
     from nirdp_drivers.spectrometer import Acquisition
@@ -75,12 +74,6 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         of_model = {"integration_ms": integration_ms, "scans": scans}
         layers = [*of_model.items(), *msgspec.structs.asdict(self.acquisition).items()]
         return Acquisition(**{name: round(value) for name, value in layers if value is not None})
-
-
-def serial_of(device: str | None) -> str | None:
-    """The serial number that a --device stands for, without opening the unit."""
-    name = (device or "").strip().upper()
-    return f"{name}-0001" if name == SIMULATED_PREFIX else name or None
 
 
 def settings_path() -> Path:

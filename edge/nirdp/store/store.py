@@ -1,10 +1,7 @@
-"""The store, and the folder in which it lives."""
+"""The store."""
 
-import os
 from pathlib import Path
 from typing import Self
-
-from platformdirs import user_data_path
 
 from nirdp.store.calibrations import Calibrations, Files
 from nirdp.store.database import Database
@@ -12,14 +9,9 @@ from nirdp.store.gases import Gases
 from nirdp.store.readings import Readings
 from nirdp.store.sessions import Sessions
 from nirdp.store.units import Checks, References
+from nirdp_drivers.base import home_folder
 
 STORE_FILE = "store.sqlite"
-
-
-def home_folder() -> Path:
-    """NIRDP_HOME, else the platform's data folder."""
-    chosen = os.environ.get("NIRDP_HOME")
-    return Path(chosen).expanduser() if chosen else user_data_path("nirdp", appauthor=False)
 
 
 class Store:

@@ -25,16 +25,17 @@ def best_scale(moments: Moments) -> tuple[float, float]:
 
 
 def even_prior(moments: Moments) -> Floats:
-    """A factor (points, k) of the best prior among smoothed derivatives of order 0 to 2."""
+    """A factor (points, k) of the prior that regresses on a smoothed second derivative.
+
+    The evidence often prefers a lower order, but this one predicts better from few specimens.
+    """
     points = len(moments.cross)
     waves, number = cosines(points), np.arange(points) + 1.0
     tried: list[tuple[float, Floats]] = []
-    for order in (0, 1, 2):
-        for cutoff in (0.15, 0.3, 1):
-            gain = number**order * np.exp(-np.square(number / (cutoff * points)))
-            factor = (waves * gain)[:, number < 3 * cutoff * points]
-            variance, evidence = best_scale(moments.through(factor))
-            tried.append((evidence, factor * np.sqrt(variance)))
+    for cutoff in points * np.array([0.1, 0.2, 0.3]):
+        factor = (waves * number**2 * np.exp(-np.square(number / cutoff)))[:, number < 3 * cutoff]
+        variance, evidence = best_scale(moments.through(factor))
+        tried.append((evidence, factor * np.sqrt(variance)))
     return max(tried, key=lambda each: each[0])[1]
 
 

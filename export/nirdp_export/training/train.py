@@ -4,14 +4,15 @@ The default recipe trains one network for each fold and keeps them all, so every
 held-out estimate, and none of the training is spent on validation alone.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import torch
 
 from nirdp.arrays import Floats, Indices, Mask
-from nirdp.metrics import group_folds, group_means, rmse
+from nirdp.metrics import group_folds, rmse
 from nirdp.model.card import ModelCard
-from nirdp.model.library import Library
-from nirdp.spectra.batch import INSTRUMENT, PAPER_TYPE
+from nirdp.spectra.batch import INSTRUMENT
 from nirdp.spectra.fitting import shared_settings
 from nirdp_export.networks.config import Config
 from nirdp_export.networks.estimator import Estimator, LinearFeatures
@@ -26,15 +27,17 @@ from nirdp_export.training.descent import (
     in_batches,
     part_of,
 )
-from nirdp_export.training.linear import block_heads, fit_linear_features
-from nirdp_export.training.moments import moments_of, without_unit_offsets
+from nirdp_export.training.head import blended_head, set_head
+from nirdp_export.training.library import build_library
+from nirdp_export.training.linear import fit_linear_features
 
 FEWEST_SPECIMENS = 12
+_DEFAULT = Config()
 _FOLDS = {"default": (4, 4), "paper": (5, 1)}  # how many there are, and how many are held out
 
 
 def train(
-    data: Dataset, config: Config = Config(), seed: int = 0, on_progress: Progress = lambda _: None
+    data: Dataset, config: Config = _DEFAULT, seed: int = 0, on_progress: Progress = lambda _: None
 ) -> Run:
     data.require(FEWEST_SPECIMENS, "train")
     integration_ms, scans = shared_settings(data.table)
@@ -45,7 +48,15 @@ def train(
     estimator = Estimator(config, len(data.table.wavelengths_nm), network_count)
     views = estimator.views(torch.tensor(data.table.values))
 
-    network = train_networks(estimator, config, data, views, folds, part_of(on_progress, 0, 0.7))
+    # The linear fits need no network and little of Python's lock, so they run meanwhile.
+    with ThreadPoolExecutor(1) as pool:
+        whole = pool.submit(_fit_linear, data, views, folds >= 0)
+        blended = range(fold_count if config.recipe == "default" else 0)
+        partial = [pool.submit(_fit_linear, data, views, folds != fold) for fold in blended]
+        tuning = pool.submit(tune_pls, data.table.values, data.labels, folds, fold_count)
+        network = train_networks(
+            estimator, config, data, views, folds, part_of(on_progress, 0, 0.9)
+        )
     # In units of its own error the network needs no prior scale, like the other features.
     scale = data.labels.std() / max(
         rmse(network[held], data.labels[held]), 1e-3 * data.labels.std()
@@ -53,28 +64,27 @@ def train(
     estimator.network_scale.fill_(scale)
     network_feature = (network - data.labels.mean()) / data.labels.std() * scale
 
-    everything = np.ones(len(folds), bool)
-    modules, features = _fit_features(data, views, network_feature, everything)
-    estimator.linear = torch.nn.ModuleList(modules)
-    library = _library(data, features, np.where(held, folds, -1))
+    def features_of(modules: list[LinearFeatures]) -> Floats:
+        linear = [module(view).numpy() for module, view in zip(modules, views, strict=True)]
+        return np.column_stack([*linear, network_feature])
+
+    estimator.linear = torch.nn.ModuleList(whole.result())
+    features = features_of(whole.result())
     if config.recipe == "paper":
         estimates, head = network, np.zeros(features.shape[1] + 1)
         head[-2:] = data.labels.std() / scale, data.labels.mean()
     else:
-        opinions = np.empty((len(folds), len(estimator.blocks)))
-        for fold in range(fold_count):
-            on_progress(0.75 + 0.25 * fold / fold_count)
-            _, unseen = _fit_features(data, views, network_feature, folds != fold)
-            heads = _heads(data, unseen, folds != fold, estimator.blocks)
-            opinions[folds == fold] = unseen[folds == fold] @ heads[:-1] + heads[-1]
-        estimates = np.empty(len(folds))
-        for fold in range(fold_count):
-            shares = _shares(opinions[folds != fold], data.labels[folds != fold])
-            estimates[folds == fold] = opinions[folds == fold] @ shares
-        head = _heads(data, features, everything, estimator.blocks) @ _shares(opinions, data.labels)
-    _set_head(estimator, head, features, float(data.labels.std()), config)
+        head, estimates = blended_head(
+            data,
+            features,
+            lambda fold: features_of(partial[fold].result()),
+            folds,
+            estimator.blocks,
+        )
+    set_head(estimator, head, features, float(data.labels.std()), config)
 
-    pls = tune_pls(data.table.values, data.labels, folds, fold_count)
+    pls = tuning.result()
+    library = build_library(data, features, np.where(held, folds, -1))
     assessment = assess(data, estimates, held)
     compared = {"nirdp": estimates, "network alone": network, pls.describe(): pls.held_out}
     if config.recipe == "paper":
@@ -129,65 +139,11 @@ def train_networks(
     return in_units
 
 
-def _fit_features(
-    data: Dataset, views: tuple[torch.Tensor, torch.Tensor], network: Floats, rows: Mask
-) -> tuple[list[LinearFeatures], Floats]:
-    """Fit the linear features on some rows, and give all rows' features."""
+def _fit_linear(
+    data: Dataset, views: tuple[torch.Tensor, torch.Tensor], rows: Mask
+) -> list[LinearFeatures]:
     part = data.take(rows)
-    modules = [
+    return [
         fit_linear_features(view.numpy()[rows], part.labels, part.specimens, part.units)
         for view in views
     ]
-    linear = [module(view).numpy() for module, view in zip(modules, views, strict=True)]
-    return modules, np.column_stack([*linear, network])
-
-
-def _heads(data: Dataset, features: Floats, rows: Mask, blocks: list[int]) -> Floats:
-    """A head for the source units themselves must also ignore the offsets between them."""
-    return block_heads(moments_of(features[rows], data.labels[rows], data.specimens[rows]), blocks)
-
-
-def _shares(opinions: Floats, labels: Floats) -> Floats:
-    """Positive shares that sum to one and blend (rows, heads) best, found from an even start."""
-    misses = opinions - labels[:, None]
-    # A gross error would decide the shares alone.
-    limit = 5 * np.median(np.abs(misses)) / 0.6745
-    misses = np.clip(misses, -limit, limit)
-    products = misses.T @ misses + 1e-30
-    shares = np.full(len(products), 1 / len(products))
-    for _ in range(200):
-        pull = products @ shares
-        shares *= np.exp(-0.2 * np.minimum(pull / (shares @ pull), 10))
-        shares /= shares.sum()
-    return shares
-
-
-def _set_head(
-    estimator: Estimator, head: Floats, features: Floats, spread: float, config: Config
-) -> None:
-    # Fine-tuning moves a parameter by its rate. A feature's weight then moves in step with its
-    # size; under the paper's recipe the linear features serve calibration only, and stay at zero.
-    scale = np.append(spread / (features.std(axis=0) + 1), spread)
-    if config.recipe == "paper":
-        scale[:-2] = 0
-    estimator.head_scale = torch.tensor(scale).float()
-    estimator.head.data = torch.tensor(head / np.where(scale > 0, scale, 1)).float()
-
-
-def _library(data: Dataset, features: Floats, folds: Indices) -> Library:
-    aligned = without_unit_offsets(features, data.specimens, data.units)
-    moments = moments_of(aligned, data.labels, data.specimens)
-    spectra = without_unit_offsets(data.table.values, data.specimens, data.units)
-    first = np.unique(data.specimens, return_index=True)[1]
-    paper_types = data.table.column(PAPER_TYPE)
-    return Library(
-        sample_ids=[data.table.sample_ids[row] for row in first],
-        paper_types=[paper_types[row] for row in first],
-        labels=data.labels[first],
-        spectra=group_means(spectra, data.specimens).astype(np.float32),
-        features=(group_means(aligned, data.specimens) - moments.mean).astype(np.float32),
-        feature_mean=moments.mean,
-        folds=folds[first],
-        gram=moments.gram,
-        cross=moments.cross,
-    )

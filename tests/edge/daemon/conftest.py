@@ -15,9 +15,10 @@ from nirdp.daemon import instrument, mqtt
 from nirdp.daemon.server import Server
 from nirdp.daemon.settings import DaemonSettings
 from nirdp.station.models import Models
-from nirdp.station.settings import load_settings, serial_of, typed_section
+from nirdp.station.settings import load_settings, typed_section
 from nirdp.station.station import Station
 from nirdp.store.store import Store
+from nirdp_drivers.base import serial_of
 from nirdp_drivers.emulator.bench import emulated_unit
 from nirdp_drivers.ocean.instrument import OceanSpectrometer
 

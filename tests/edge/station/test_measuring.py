@@ -125,7 +125,7 @@ def test_what_is_not_paper_gets_a_reason_and_no_value(nirdp, scene):
 def test_paper_below_the_range_is_an_alarm(nirdp):
     outcomes = [nirdp("measure", *SIM, "--scene", "end-of-life") for _ in range(3)]
     assert [outcome.code for outcome in outcomes] == [3, 3, 3]
-    assert any("BELOW RANGE" in each.out and "viscometry" in each.out for each in outcomes)
+    assert all("BELOW RANGE" in each.out and "viscometry" in each.out for each in outcomes)
 
 
 def test_the_demo_leaves_the_users_folder_alone(nirdp, home, monkeypatch):

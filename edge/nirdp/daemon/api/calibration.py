@@ -96,7 +96,7 @@ async def scan_specimen_spot(daemon: Daemon, body: SpecimenSpot) -> Entry:
 @api.route("POST", "/v1/calibration/fit", status=201, repeatable=True)
 def fit_calibration(daemon: Daemon) -> Fit:
     """Fit on the specimens that are ready, and use the result from the next reading on."""
-    calibration = _session(daemon).fit()
+    calibration = _session(daemon).fit().accepted()
     return Fit(_in_use(daemon, activate(daemon.store, calibration)), calibration.card)
 
 
