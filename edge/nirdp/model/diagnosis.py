@@ -13,6 +13,11 @@ _baselines = cache(baselines)
 def diagnose(spectrum: Floats, usual: Floats, wavelengths_nm: Floats) -> str:
     spectrum, usual = spectrum.astype(float), usual.astype(float)
     roughness = np.diff(spectrum, 2).std()
+    if spectrum.min() > 0 and likeness(-np.log10(spectrum), usual) > 0.95:
+        return (
+            "The spectrum is upside down, as reflectance or counts are. "
+            "Give absorbance, or name its unit with --units."
+        )
     if spectrum.std() < 0.1 * usual.std():
         return (
             "The spectrum is flat, as from the white tile, bare metal or a saturated detector. "
@@ -23,11 +28,6 @@ def diagnose(spectrum: Floats, usual: Floats, wavelengths_nm: Floats) -> str:
     alike = likeness(spectrum, usual)
     if likeness(spectrum[::-1], usual) > max(alike, 0.9):
         return "The spectrum runs backwards. Check that its values are in the axis's order."
-    if alike < -0.7:
-        return (
-            "The spectrum is upside down, as reflectance or counts are. "
-            "Give absorbance, or name its unit with --units."
-        )
     if shift := _shift(spectrum, usual):
         step = (wavelengths_nm[-1] - wavelengths_nm[0]) / (len(usual) - 1)
         return (
