@@ -11,12 +11,12 @@ import numpy as np
 from nirdp_drivers.connect import AttachedUnit, list_units, open_spectrometer
 from nirdp_drivers.errors import CoolerError, DriverError, EepromError
 from nirdp_drivers.ocean.instrument import OceanSpectrometer
+from nirdp_drivers.ocean.scans import STALE_PROBE_FRAMES
 from nirdp_drivers.spectrometer import Acquisition, Exposure, Identity
 from nirdp_drivers.udev import UDEV_RULE, UDEV_RULE_PATH
 
 NEAR_INFRARED_NM = 1200  # silicon detectors end before it
 NOISE_LIMIT = 1e-3  # of the full scale; a NIRQuest's data sheet promises several times better
-STALE_PROBE_MS, STALE_PROBE_FRAMES = (20, 80), 12
 _LIBRARIES = ("nirdp", "seabreeze", "pyusb", "libusb-package", "numpy")
 
 
@@ -149,13 +149,10 @@ def _noise(identity: Identity, exposure: Exposure) -> Check:
 
 
 def _stale_frames(unit: OceanSpectrometer, discard: int) -> Check:
-    """Lengthen the exposure, and count the frames that still have the old level."""
-    old, *levels = unit.frames_after_change(*STALE_PROBE_MS, STALE_PROBE_FRAMES).mean(axis=1)
-    rise = levels[-1] - old
-    if rise <= 10 * max(abs(levels[-1] - levels[-2]), 0.5):
+    depth = unit.stale_frames()
+    if depth is None:
         finding = f"A longer exposure gave no more counts within {STALE_PROBE_FRAMES} frames."
         return Check("Stale frames", "warning", finding, "Put the probe on paper and try again.")
-    depth = sum(bool(level < old + 0.9 * rise) for level in levels)
     finding = f"{depth} after a change of exposure; {max(discard, 1)} are discarded."
     if depth > max(discard, 1):
         return Check(

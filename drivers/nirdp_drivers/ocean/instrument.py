@@ -5,16 +5,16 @@ import threading
 from collections.abc import Callable
 from typing import TypeVar
 
-import numpy as np
+from msgspec.structs import replace
 
 from nirdp_drivers import errors
 from nirdp_drivers.ocean.bus import Bus, location
 from nirdp_drivers.ocean.failures import damaged, translated, unplugged
 from nirdp_drivers.ocean.finding import link_to
 from nirdp_drivers.ocean.heads import Head, head_for
-from nirdp_drivers.ocean.scans import take_scans
+from nirdp_drivers.ocean.scans import count_stale, take_scans
 from nirdp_drivers.ocean.settling import Settling
-from nirdp_drivers.spectrometer import Acquisition, CoolerState, Exposure, Floats, Spectrometer
+from nirdp_drivers.spectrometer import Acquisition, CoolerState, Exposure, Spectrometer
 
 ATTEMPTS = 3  # the second follows a drain, the third a reset
 FIRST_BACKOFF_S, LONGEST_BACKOFF_S = 0.25, 8.0
@@ -32,6 +32,8 @@ class OceanSpectrometer(Spectrometer):
         self._head: Head | None = None
         self._settling: Settling | None = None
         self._identified = self._closed = self._needs_drain = False
+        self._stale_frames: int | None = None
+        self._suspects_stale = False
         self._other_units: set[str] = set()
         self._backoff_s, self._reopen_at = FIRST_BACKOFF_S, self._clock.now()
         self._process = os.getpid()
@@ -44,7 +46,10 @@ class OceanSpectrometer(Spectrometer):
 
     def acquire(self, acquisition: Acquisition) -> Exposure:
         def expose(head: Head) -> Exposure:
-            frames, saturated = take_scans(head, self._clock, acquisition)
+            if self._suspects_stale:
+                self._stale_frames, self._suspects_stale = count_stale(head, self._clock), False
+            discard = max(acquisition.discard, self._stale_frames or 0)
+            frames, saturated = take_scans(head, self._clock, replace(acquisition, discard=discard))
             cooler = self._read_cooler(head)
             return Exposure(
                 counts=frames.mean(axis=0),
@@ -62,15 +67,9 @@ class OceanSpectrometer(Spectrometer):
                 raise settling.failure()
             return exposure
 
-    def frames_after_change(self, before_ms: int, after_ms: int, count: int) -> Floats:
-        """For diagnosis: the last frame before a change of exposure, then `count` unsifted ones."""
-
-        def read(head: Head) -> Floats:
-            before, _ = take_scans(head, self._clock, Acquisition(before_ms, 1, discard=count))
-            head.set_integration(after_ms)
-            return np.array([before[0], *(head.read_frame() for _ in range(count))])
-
-        return self._persist(read)
+    def stale_frames(self) -> int | None:
+        """For diagnosis: how many frames predate a change. None if the light does not show it."""
+        return self._persist(lambda head: count_stale(head, self._clock))
 
     def knows_saturation(self) -> bool:
         """For diagnosis: false where the EEPROM should hold that level and does not."""
@@ -110,6 +109,8 @@ class OceanSpectrometer(Spectrometer):
                 try:
                     return self._attempt(operation)
                 except errors.UnsteadyLightError:
+                    # Old frames look like this too, and between similar spots they would not show.
+                    self._suspects_stale = self._stale_frames is None
                     if attempt == ATTEMPTS:
                         raise
                 except (errors.TransferError, errors.NotRespondingError):

@@ -12,6 +12,7 @@ WAITED_SHARE = 0.25  # of the exposure; a frame that comes sooner may have lain 
 MOST_BUFFERED_FRAMES = 200
 SHORTEST_SHARE = 0.9  # of the scans' exposure, in which an acquisition can possibly end
 JUMP_RATIO = 8  # of the usual change from one scan to the next
+STALE_PROBE_MS, STALE_PROBE_FRAMES = (20, 80), 16
 _LEFTOVER_TIMEOUT_MS = 1
 
 
@@ -30,6 +31,21 @@ def take_scans(head: Head, clock: Clock, acquisition: Acquisition) -> tuple[Floa
     clipped = frames >= head.saturated_from_counts
     _check_content(frames, clipped)
     return frames, np.asarray(clipped.any(axis=0))
+
+
+def count_stale(head: Head, clock: Clock) -> int | None:
+    """Lengthen the exposure, and count the frames until the last that still has the old level.
+
+    None if the level does not rise clearly, as without light or with too much.
+    """
+    shorter_ms, longer_ms = STALE_PROBE_MS
+    before, _ = take_scans(head, clock, Acquisition(shorter_ms, 1, discard=STALE_PROBE_FRAMES))
+    head.set_integration(longer_ms)
+    levels = np.array([head.read_frame().mean() for _ in range(STALE_PROBE_FRAMES)])
+    rise = levels[-1] - before.mean()
+    if rise <= 10 * max(abs(levels[-1] - levels[-2]), 0.5):
+        return None
+    return int(np.flatnonzero(levels < levels[-1] - 0.1 * rise).max(initial=-1)) + 1
 
 
 def _discard_stale(head: Head, clock: Clock, count: int, exposure_s: float) -> None:
@@ -60,6 +76,5 @@ def _check_content(frames: Floats, clipped: Mask) -> None:
     if steps.max() > JUMP_RATIO * max(np.sort(steps)[(len(steps) - 1) // 2], 1.0):
         raise UnsteadyLightError(
             "The light changed abruptly between the scans of one reading.",
-            "Hold the probe still and check the lamp. If both are steady, run `nirdp doctor`: "
-            "the unit may hold more old frames than are discarded.",
+            "Hold the probe still and check the lamp. If both are steady, run `nirdp doctor`.",
         )

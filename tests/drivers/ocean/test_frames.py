@@ -7,6 +7,7 @@ from nirdp_drivers.connect import open_spectrometer
 from nirdp_drivers.emulator.clock import FastClock
 from nirdp_drivers.emulator.faults import Fault
 from nirdp_drivers.emulator.firmware import FLAME_NIR, NIRQUEST512
+from nirdp_drivers.ocean.scans import STALE_PROBE_FRAMES
 from nirdp_drivers.simulation.optics import Optics
 from nirdp_drivers.simulation.paper import specimen_named
 from nirdp_drivers.simulation.scenes import dark_scene, paper_scene, white_scene
@@ -133,6 +134,18 @@ def test_more_stale_frames_than_are_discarded_are_noticed(build, shows, lagging_
         assert shows(spectrometer.acquire(DEFAULT), unit, PAPER)
 
 
+@pytest.mark.parametrize("lagging_frames", [2, 4, 11])
+def test_once_noticed_they_are_discarded_even_where_they_would_not_show(build, lagging_frames):
+    unit = build(lagging_frames=lagging_frames)
+    with open_spectrometer("sim") as spectrometer:
+        spectrometer.acquire(DEFAULT)
+        unit.present(PAPER)
+        spectrometer.acquire(DEFAULT)
+        unit.firmware.received.clear()
+        spectrometer.acquire(DEFAULT)
+    assert unit.firmware.received[0x09] == lagging_frames + 1 + DEFAULT.scans
+
+
 def test_frames_that_come_too_fast_for_their_exposure_are_refused(unit, spectrometer, monkeypatch):
     set_integration = unit.detector.set_integration
     monkeypatch.setattr(unit.detector, "set_integration", lambda ms: set_integration(ms / 2))
@@ -142,8 +155,8 @@ def test_frames_that_come_too_fast_for_their_exposure_are_refused(unit, spectrom
 
 def test_light_that_keeps_jumping_is_refused_without_a_reset(unit, spectrometer):
     spectrometer.acquire(DEFAULT)
-    for _ in range(3):
-        unit.faults.queue(Fault.LIGHT_FLASH, after=13)
+    for frames_before in 13, 13 + 2 * STALE_PROBE_FRAMES + 1, 13:
+        unit.faults.queue(Fault.LIGHT_FLASH, after=frames_before)
     with pytest.raises(errors.UnsteadyLightError, match="Hold the probe still"):
         spectrometer.acquire(DEFAULT)
     assert unit.resets == 0
