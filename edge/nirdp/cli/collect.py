@@ -8,6 +8,7 @@ import typer
 from nirdp.cli.prompts import Guide, open_guide, open_models, spot_instruction
 from nirdp.cli.station_options import DeviceOption, PromptOption
 from nirdp.cli.terminal import SIMULATED_BANNER, command_app, say, show
+from nirdp.errors import InputError
 from nirdp.station.collecting import Collection
 from nirdp_drivers.simulation.paper import archive
 
@@ -37,12 +38,12 @@ def collect(
         if len(names or []) != 1:
             guide.require_hands("Collecting several specimens", "Name one specimen at a time.")
         for name in filter(None, map(str.strip, names or _names(guide))):
-            if name in collection.names:
+            if collection.holds(name):
                 say(f"{name} is in the table already. To scan it again, delete its rows.")
                 continue
             for done in range(spots):
                 guide.scan(spot_instruction(done, spots, name), partial(collection.scan_spot, name))
-            collection.save(name, paper_type)
+            guide.keep(partial(collection.save, name, paper_type), InputError)
             say(f"Saved {name}.")
 
     if guide.station.simulated:

@@ -34,7 +34,7 @@ def run(
     Ends the command with exit code 3 while scans or laboratory values are still to come.
     """
     with open_models(model) as models:
-        if (labels or skip or fit) and not (specimens or restart):
+        if (labels or skip or fit) and not (specimens or restart) and count is None:
             # Days later, at a desk: no spectrometer is needed.
             session = GuidedCalibration(models, _unit_at_a_desk(models, device))
             session.reopen()
@@ -71,6 +71,11 @@ def _begin(session: GuidedCalibration, count: int | None, named: bool, restart: 
             say(f"Calibrating {session.unit}. Fetch these {len(proposed)} archived specimens:")
             say(_listed(proposed))
         return
+    if count is not None:
+        raise InputError(
+            f"A calibration of {session.unit} has been started, and its specimens are chosen.",
+            "Leave out --count to go on with it, or add --restart to begin afresh.",
+        )
     session.reopen()
     scanned = [each.state != "to_scan" for each in session.entries()]
     say(
@@ -83,7 +88,8 @@ def _amend(session: GuidedCalibration, skip: Sequence[str] | None, labels: Path 
     for name in skip or []:
         session.skip(name)
     if labels:
-        values = read_lab_values(labels, session.model.card.target)
+        as_written = read_lab_values(labels, session.model.card.target)
+        values = {session.spelling(name): value for name, value in as_written.items()}
         known = {each.name for each in session.entries()}
         session.set_lab_values({name: values[name] for name in values if name in known})
         say(f"Laboratory values taken from {labels}: {len(known & values.keys())}.")

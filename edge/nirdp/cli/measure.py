@@ -11,6 +11,7 @@ from nirdp.cli.sketches import spectrum_plot
 from nirdp.cli.station_options import DeviceOption, PromptOption, SiteModelOption
 from nirdp.cli.terminal import NOT_OK, Format, FormatOption, command_app, say, show_json
 from nirdp.daemon.records import MeasurementRequest, Spectrum
+from nirdp.station.chart import breach_fault
 from nirdp.station.measuring import Measurement
 from nirdp.station.rehearsal import Scene
 from nirdp.station.settings import MAX_SPOTS, Settings
@@ -53,6 +54,8 @@ def measure(
                     "This unit has no calibration, so it will give no value. The counts are kept: "
                     "after `nirdp calibrate`, run `nirdp history recompute`."
                 )
+            if breach := breach_fault(models.store.checks.latest(guide.station.unit)):
+                say(f"This reading will be refused, and cannot be rescued later. {breach}")
             guide.scan_spots(measurement)
             reading = guide.keep(measurement.finish)
         _present(reading, models.settings, partial(Spectrum.of, models.store), output)

@@ -88,12 +88,12 @@ class Prompter(ABC):
                 self._offer_again(error)
                 dark = True
 
-    def keep(self, store: Callable[[], Outcome]) -> Outcome:
-        """Hold on to finished scans while the operator makes room on a full disk."""
+    def keep(self, store: Callable[[], Outcome], failure: type[NirdpError] = StoreError) -> Outcome:
+        """Hold on to finished scans while the operator frees the disk or closes the file."""
         while True:
             try:
                 return store()
-            except StoreError as error:
+            except failure as error:
                 self._offer_again(error)
 
     @abstractmethod
@@ -134,8 +134,12 @@ class Guide(Prompter):
                 raise ScanError(*fault)
 
         self._warn_of_one_place(measurement.spots)
-        while not measurement.complete:
-            self.scan(spot_instruction(len(measurement.scans), measurement.spots), scan_spot)
+        try:
+            while not measurement.complete:
+                self.scan(spot_instruction(len(measurement.scans), measurement.spots), scan_spot)
+        except (KeyboardInterrupt, typer.Abort):
+            say("\nStopped before the last spot, so none of them is stored.")
+            raise
 
     def wait_for_cooler(self) -> None:
         state = self.station.spectrometer.cooler()

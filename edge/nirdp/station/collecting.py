@@ -30,6 +30,10 @@ class Collection:
         self.spots: list[Spot] = []
         self.names = {name for table in self._tables() for name in table.sample_ids}
 
+    def holds(self, name: str) -> bool:
+        """In any letter case, since spots of one specimen under two names would flatter a model."""
+        return name.casefold() in map(str.casefold, self.names)
+
     def scan_spot(self, name: str) -> None:
         """A faulty scan raises and is not kept."""
         scan = self.station.scan(lambda: laboratory_scene(name, len(self.spots)))
@@ -52,7 +56,8 @@ class Collection:
         self.spots = []
 
     def _tables(self) -> list[Spectra]:
-        tables = read_spectra([self.path]) if self.path.exists() else []
+        started = self.path.exists() and self.path.stat().st_size
+        tables = read_spectra([self.path]) if started else []
         axis = self.station.spectrometer.identity.wavelengths_nm
         for table in tables:
             if (

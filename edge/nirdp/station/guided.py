@@ -77,8 +77,15 @@ class GuidedCalibration:
             entries.append(entry)
         return entries
 
+    def spelling(self, name: str) -> str:
+        """As the session or the archive has it: letter case does not make a new specimen."""
+        name = name.strip()
+        known = [*(each.name for each in self.entries()), *sorted(self._archived)]
+        alike = (each for each in known if each.casefold() == name.casefold())
+        return name if name in known else next(alike, name)
+
     def entry(self, name: str) -> Entry:
-        entries = {each.name: each for each in self.entries()}
+        name, entries = self.spelling(name), {each.name: each for each in self.entries()}
         if name not in entries:
             alike = get_close_matches(name, entries, 1)
             raise NotFoundError(
@@ -92,7 +99,7 @@ class GuidedCalibration:
 
     def include(self, name: str) -> Entry:
         """Add an archived specimen, or a new one whose laboratory value will follow."""
-        name = name.strip()
+        name = self.spelling(name)
         if not 0 < len(name) <= MAX_NAME_LENGTH:
             raise InputError(
                 "A specimen needs a name.", f"Give one of 1 to {MAX_NAME_LENGTH} characters."
@@ -115,6 +122,7 @@ class GuidedCalibration:
                 f"This calibration is of {self.unit}, not {station.unit}.", "Attach that unit."
             )
         entry = self.entry(name)
+        name = entry.name
         scan = station.scan(lambda: laboratory_scene(name, entry.spots))
         if scan.fault:
             raise ScanError(*scan.fault)
@@ -125,8 +133,8 @@ class GuidedCalibration:
 
     def set_lab_values(self, values: Mapping[str, float]) -> None:
         """All or none."""
-        for name, value in values.items():
-            self.entry(name)
+        values = {self.entry(name).name: value for name, value in values.items()}
+        for value in values.values():
             check_lab_value(value, self.model.card.target)
         self._store.sessions.set_lab_values(self._session, values)
 
@@ -170,8 +178,10 @@ def read_lab_values(path: Path, target: str) -> dict[str, float]:
             "Rename its columns.",
         )
     found: dict[str, float] = {}
+    spellings: dict[str, str] = {}
     for row, cells in enumerate(table.rows):
         name, value = cells[names].strip(), table.number(row, values)
+        name = spellings.setdefault(name.casefold(), name)
         if not math.isnan(value) and found.setdefault(name, value) != value:
             raise InputError(
                 f"{table.place(row, values)}: '{name}' already has the value {found[name]:g}.",

@@ -58,6 +58,7 @@ def test_the_command_draws_the_chart_and_exits_3_on_a_breach(nirdp):
     assert "starts the chart" in nirdp("check", "--device", "sim").out
     outcome = nirdp("check", "--device", "sim", "--scene", "copper")
     assert (outcome.code, "BREACH" in outcome.out, "SIMULATED" in outcome.out) == (3, True, True)
-    assert nirdp("measure", "--device", "sim").code == 3
+    outcome = nirdp("measure", "--device", "sim")
+    assert (outcome.code, "will be refused" in outcome.err) == (3, True)
     assert nirdp("check", "--device", "sim").code == 0
     assert "nirdp calibrate" in nirdp("check", "--device", "SIM-0004").err

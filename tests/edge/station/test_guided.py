@@ -1,8 +1,11 @@
 import pytest
 
+from nirdp.cli.prompts import Guide
 from nirdp.errors import InputError
 from nirdp.spectra.reading import read_spectra
 from nirdp.station.guided import GuidedCalibration, read_lab_values
+from nirdp.station.models import Models
+from nirdp.station.settings import Settings
 from nirdp.station.station import ScanError
 from nirdp_drivers.simulation.paper import specimen_named
 
@@ -78,6 +81,33 @@ def test_a_session_resumes_at_the_spot_and_keeps_no_faulty_scan(bench):
     assert session.entry(name).lab_value is None
 
 
+def test_letter_case_makes_no_new_specimen(nirdp, store, tmp_path):
+    waiting = nirdp("calibrate", *NEW_UNIT, "--specimen", "gdl-016", "--specimen", "K-17")
+    assert waiting.code == 3
+    (tmp_path / "lab.csv").write_text("sample_id,dp\nk-17,640")
+    nirdp("calibrate", "--labels", tmp_path / "lab.csv")
+    entries = GuidedCalibration(Models(store, Settings()), "SIM-0004").entries()
+    assert [(each.name, each.state) for each in entries] == [
+        ("GDL-016", "ready"),
+        ("K-17", "ready"),
+    ]
+
+
+@pytest.mark.parametrize("more", [(), ("--fit",)])
+def test_a_count_is_never_passed_over_in_silence(nirdp, more):
+    nirdp("calibrate", *NEW_UNIT, "--specimen", "K-17")
+    outcome = nirdp("calibrate", *NEW_UNIT, "--count", 20, *more)
+    assert (outcome.code, "--restart" in outcome.err) == (1, True)
+
+
+def test_collect_keeps_its_scans_until_the_table_can_be_written(nirdp, tmp_path, monkeypatch):
+    out = tmp_path / "blocked" / "scans.csv"
+    out.parent.touch()
+    monkeypatch.setattr(Guide, "_offer_again", lambda *_: out.parent.unlink())
+    assert nirdp("collect", "K1", *NEW_UNIT, "--out", out).code == 0
+    assert list(read_spectra([out])[0].sample_ids) == ["K1"] * 3
+
+
 def test_other_settings_than_the_models_stop_at_the_first_scan(nirdp, settings_file):
     settings_file.write_text("acquisition.scans = 4")
     outcome = nirdp("calibrate", *NEW_UNIT)
@@ -94,7 +124,7 @@ def test_without_a_terminal_a_real_unit_scans_only_the_specimen_named(nirdp, no_
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("name,dp\na,500", "needs the columns"), ("sample_id,dp\na,500\na,600", "line 3")],
+    [("name,dp\na,500", "needs the columns"), ("sample_id,dp\na,500\nA,600", "line 3")],
 )
 def test_a_doubtful_table_of_lab_values(tmp_path, text, cause):
     (tmp_path / "lab.csv").write_text(text)
@@ -104,10 +134,11 @@ def test_a_doubtful_table_of_lab_values(tmp_path, text, cause):
 
 def test_collect_adds_to_its_table_and_keeps_what_was_typed_into_it(nirdp, tmp_path):
     out = tmp_path / "scans.csv"
+    out.touch()
     assert nirdp("collect", "007", *NEW_UNIT, "--out", out).code == 0
     out.write_text(out.read_text().replace(f"007,{specimen_named('007').lab_dp:g},", "007,555,"))
     [before] = read_spectra([out])
-    assert "already" in nirdp("collect", "007", "K2", *NEW_UNIT, "--out", out).err
+    assert "already" in nirdp("collect", "007", "K2", "k2", *NEW_UNIT, "--out", out).err
     [table] = read_spectra([out])
     assert list(table.sample_ids) == ["007"] * 3 + ["K2"] * 3
     assert table.labels("dp")[0] == 555

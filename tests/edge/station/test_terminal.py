@@ -54,6 +54,7 @@ def test_an_enter_pressed_twice_scans_once(terminal, store):
     dialogue = [("Spot 1 of 3", "\n\n\n"), ("Spot 2 of 3", "\x04")]
     code, text = terminal("measure", "--device", "sim", "--prompt", dialogue=dialogue)
     assert (code, "Spot 3" in text, store.readings.latest()) == (1, False, None)
+    assert "none of them is stored" in text
 
 
 def test_calibration_resumes_after_ctrl_c(terminal, nirdp):
