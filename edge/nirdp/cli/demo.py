@@ -27,7 +27,8 @@ from nirdp_drivers.simulation.scenes import paper_scene
 
 app = command_app()
 NEW_UNIT = "SIM-0004"
-UNSEEN_DP = np.linspace(400, 1000, 10).round()
+UNSEEN_DP = np.linspace(400, 1000, 61).round()  # an RMSE or a coverage from ten is mostly luck
+SHOWN = slice(None, None, 6)
 
 
 @app.command()
@@ -78,14 +79,15 @@ def _meet(station: Station) -> None:
 
 
 def _measure_uncalibrated(station: Station) -> None:
-    show("\n2. Without a calibration")
+    show(f"\n2. Without a calibration: {len(UNSEEN_DP)} specimens, some of them shown")
     readings = _measure_unseen(station)
     bare = np.array([reading.raw_estimate for reading in readings], float)
     show_table(
-        ["True DP", *map(figure, UNSEEN_DP)], [["The bare model would say", *map(figure, bare)]]
+        ["True DP", *map(figure, UNSEEN_DP[SHOWN])],
+        [["Bare model", *map(figure, bare[SHOWN])]],
     )
     refused = sum(reading.status == "refused" for reading in readings)
-    show(f"That is an RMSE of {figure(rmse(bare, UNSEEN_DP))}. nirdp refuses {refused} of them:")
+    show(f"RMSE {figure(rmse(bare, UNSEEN_DP))}. nirdp refuses {refused} of them:")
     show(readings[0].reason or "")
 
 
@@ -115,7 +117,7 @@ def _measure_calibrated(station: Station) -> None:
                 interval_text(reading.low, reading.high),
                 reading.condition or reading.status,
             ]
-            for truth, reading in pairs
+            for truth, reading in pairs[SHOWN]
         ],
     )
     valued = [[dp, each.value, each.low, each.high] for dp, each in pairs if each.status == "ok"]

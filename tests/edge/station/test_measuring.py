@@ -133,7 +133,7 @@ def test_the_demo_leaves_the_users_folder_alone(nirdp, home, monkeypatch):
     outcome = nirdp("demo")
     assert outcome.code == 0
     assert outcome.out.startswith("SIMULATED")
-    assert "nirdp refuses 10 of them" in outcome.out
+    assert "nirdp refuses 61 of them" in outcome.out
     assert "intervals hold the truth" in outcome.out
     assert not home.exists()
     assert os.environ["NIRDP_HOME"] == str(home)
