@@ -8,6 +8,7 @@ import numpy as np
 
 from nirdp.errors import InputError
 from nirdp.spectra.batch import INSTRUMENT, PAPER_TYPE, Spectra
+from nirdp.spectra.fitting import shared_settings
 from nirdp.spectra.reading import read_spectra
 from nirdp.spectra.writing import write_spectra
 from nirdp.station.counts import spectra_of
@@ -59,6 +60,7 @@ class Collection:
         started = self.path.exists() and self.path.stat().st_size
         tables = read_spectra([self.path]) if started else []
         axis = self.station.spectrometer.identity.wavelengths_nm
+        now = self.station.acquisition
         for table in tables:
             if (
                 set(table.column(INSTRUMENT)) != {self.station.unit}
@@ -68,5 +70,11 @@ class Collection:
                 raise InputError(
                     f"{self.path} holds spectra that were not collected on {self.station.unit}.",
                     "Give each unit a table of its own.",
+                )
+            if shared_settings(table) != (now.integration_ms, now.scans):
+                raise InputError(
+                    f"{self.path} was not collected at {now.integration_ms} ms and {now.scans} "
+                    "scans, and a model needs one setting throughout.",
+                    "Restore [acquisition] in the settings, or start another table.",
                 )
         return tables

@@ -148,3 +148,12 @@ def test_collect_adds_to_its_table_and_keeps_what_was_typed_into_it(nirdp, tmp_p
     content = out.read_bytes()
     assert "table of its own" in nirdp("collect", "K3", "--device", "sim", "--out", out).err
     assert out.read_bytes() == content
+
+
+def test_collect_never_mixes_settings_in_one_table(nirdp, settings_file, tmp_path):
+    out = tmp_path / "scans.csv"
+    nirdp("collect", "K1", *NEW_UNIT, "--out", out)
+    content = out.read_bytes()
+    settings_file.write_text("acquisition.scans = 4")
+    assert "one setting" in nirdp("collect", "K2", *NEW_UNIT, "--out", out).err
+    assert out.read_bytes() == content
