@@ -39,10 +39,10 @@ class Graph(Generic[Card]):
                 content, options, providers=["CPUExecutionProvider"], enable_fallback=False
             )
             self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
-            card, seal = self.metadata[CARD_KEY], self.metadata.get(SEAL_KEY)
+            card, seal = self.metadata[CARD_KEY], self.metadata[SEAL_KEY]
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise file_format.unreadable(name) from error
-        if seal and sealed(content.replace(seal.encode(), BLANK_SEAL.encode())) != content:
+        if not seal or sealed(content.replace(seal.encode(), BLANK_SEAL.encode())) != content:
             raise file_format.unreadable(name)
         self.card = file_format.decode_card(card, name)
 
