@@ -1,4 +1,5 @@
 import io
+import re
 import struct
 import zipfile
 
@@ -40,6 +41,21 @@ Tiempo de integración (usec): 80000 (NQ51A0001)
 Promedio de Espectros: 12 (NQ51A0001)
 >>>>> Comienza Data<<<<< Espectral
 {}>>>>> Data<<<<< Espectral Extremo
+"""
+GERMAN = """Daten von paper.txt Knoten
+Benutzer: Raman
+Spektrometer: NQ51A0001
+Integrationszeit (Sek.): 8,000000E-2
+Scans zu mitteln: 12
+X-Achsenmodus: Wellenlängen
+>>>>>Beginn Spektraldaten<<<<<
+"""
+CHINESE = """来自 paper.txt 节点的数据
+光谱仪: NQ51A0001
+积分时间（毫秒）: 80
+平均次数: 12
+X轴模式: 波长
+>>>>>开始光谱数据<<<<<
 """
 OOIBASE = """OOIBase32 Version 2.0.6.5 Data File
 Spectrometer Serial Number: NQ51A0001
@@ -106,7 +122,10 @@ WITH_SETTINGS = {
     "OceanView, gaps": OCEANVIEW + PAIRS.replace("\n", "\t\n\n"),
     "SpectraSuite": SPECTRASUITE.format(PAIRS),
     "Spanish": SPANISH.format(PAIRS.replace(".", ",")).encode("latin-1"),
+    "German": (GERMAN + PAIRS).encode("cp1252"),
+    "Chinese": CHINESE + PAIRS,
     "OOIBase32": OOIBASE + PAIRS,
+    "OOIBase32, quoted": re.sub("(.+)", r'"\1"', OOIBASE) + PAIRS + '">>>>>End<<<<<"\n',
     "Jaz": SPECTRASUITE.format("W\tD\tR\tS\tP\n" + PAIRS.replace("\t", "\t1\t2\t3\t")),
     "ProcSpec": procspec(),
     "SPC, even axis": spc([VALUES]),
@@ -167,6 +186,15 @@ def test_a_time_series_gives_a_row_for_each_time(read):
     assert spectra.column("time") == ["11:22:12.161", "11:22:13.161"]
 
 
+def test_a_time_series_without_its_header_is_told_from_a_table_without_titles(read):
+    axis, values = ("\t".join(str(start + n) for n in range(9)) for start in (900, 1))
+    spectra = read(f"\t\t{axis}\n11:22:12.161\t1469\t{values}\n")
+    assert (spectra.sample_ids, spectra.values.tolist()) == (["paper"], [list(range(1, 10))])
+    assert spectra.column("spectrum_units") == ["unknown"]
+    with pytest.raises(InputError, match="no titles over its first two columns"):
+        read(f"\t\t{axis}\nK12\t640\t{values}\n")
+
+
 def test_wavenumbers_are_turned_round(read):
     spectra = read(OCEANVIEW.replace("Wavelengths", "Wavenumbers") + "2500\t1\n5000\t2\n")
     assert (spectra.wavelengths_nm.tolist(), spectra.values.tolist()) == ([2000, 4000], [[2, 1]])
@@ -213,6 +241,9 @@ def test_jcamp_blocks_are_named_by_their_titles():
     ("content", "message"),
     [
         (OCEANVIEW.replace("Wavelengths", "Raman Shifts") + PAIRS, "Raman"),
+        (GERMAN.replace("Wellenlängen", "Raman-Verschiebung") + PAIRS, "Raman"),
+        (CHINESE.replace("波长", "拉曼位移") + PAIRS, "Raman"),
+        (OCEANVIEW.replace("Wavelengths", "Pixels") + PAIRS, "axis of pixels"),
         (procspec(x_kind="RamanShift"), "Raman"),
         (spc([VALUES], x_code=13), "Raman"),
         (jcamp_pairs(VALUES, "##DATA TYPE= RAMAN SPECTRUM\n"), "Raman"),

@@ -33,6 +33,10 @@ def read_scans(source: Source) -> Iterable[Scans]:
             from nirdp.spectra.formats.ocean_text import read_ocean_text
 
             return read_ocean_text(source)
+        if re.match(r"[\r\n]*\t\t(?:\d[\d.,E]*\t){8}", opening):
+            from nirdp.spectra.formats.ocean_text import read_bare_time_series
+
+            return read_bare_time_series(source)
     return _read_table(source)
 
 

@@ -1,7 +1,7 @@
 """Text from OceanView, SpectraSuite, OOIBase32 and Jaz: a header, a marker line, then numbers.
 
 Translations reword the header and the marker, so settings are found by what translation leaves
-alone: the unit of time, a word's stem, and the serial number in brackets after a value.
+alone: the unit of time, a word's stem, and the place or shape of the serial number.
 """
 
 import re
@@ -18,16 +18,22 @@ from nirdp.tables.source import Source
 
 MARKER = ">>>>>"
 MAX_LINES = 1_000_000
-MS_PER_UNIT = {"sec": 1e3, "s": 1e3, "msec": 1, "ms": 1, "usec": 1e-3, "us": 1e-3}
+MS_BY_PREFIX = {"": 1e3, "m": 1, "毫": 1, "u": 1e-3, "µ": 1e-3, "μ": 1e-3, "微": 1e-3}
 # The patterns are matched against the header in lower case.
-_TIME = re.compile(r"\((sec|s|msec|ms|usec|us)\)\s?[:：]\s*(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)")
+_TIME = re.compile(
+    r"[(（]([m毫uµμ微]?)(?:se[ckg]\.?|s|秒)[)）]\s?[:：]\s*(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)"
+)
 _SCANS = re.compile(r"(?:averag|promedio|moyen|mittel|平均)[^:：\n]{0,40}[:：]\s*(\d+)")
 _BOXCAR = re.compile(r"(?:boxcar|furg)[^:：\n]{0,40}[:：]\s*(\d+)")
 _PIXELS = re.compile(r"pixel[^:：\n]{0,40}[:：]\s*(\d+)")
-_AXIS = re.compile(r"axis mode:(.*)")
-# These two keep the serial number's letter case.
+_AXIS = re.compile(
+    r"\n[^:：\n]{0,40}(?:axis|achse|\b(?:axe|eje|asse)\b|轴|軸)[^:：\n]{0,40}[:：](.*)"
+)
+# These keep the serial number's letter case.
 _SERIAL = re.compile(r"\n\"?Spectrometers?(?: Serial Number)?:[ \t]*([^\s;,\"]+)", re.IGNORECASE)
 _SERIAL_AFTER_VALUE = re.compile(r"\d \(([^\s()]+)\)")
+_NIR_SERIAL = re.compile(r"[:：]\s*((?:NQ|FLMN)[A-Z\d]*\d{3})\b")  # NIRQuest and Flame-NIR
+_CLOCK = re.compile(r"\d:\d\d:\d\d")
 
 
 def read_ocean_text(source: Source) -> list[Scans]:
@@ -38,23 +44,40 @@ def read_ocean_text(source: Source) -> list[Scans]:
     if f"{wording}\n" in rest:
         raise InputError(f"{name} holds several exports, one after another.", "Split the file.")
     settings = header.lower()
-    axis = named_axis(name, _first(_AXIS, settings))
+    mode = _first(_AXIS, settings)
+    if re.search("p[ií]xel|像素", mode):
+        raise InputError(f"{name} has an axis of pixels.", "Export it against wavelength.")
+    axis = named_axis(name, mode)
+    body = body.removesuffix('"')  # the footer's, where the lines of text are quoted
     positions, values, times = _numbers(name, body, first_line=header.count("\n") + 2)
     # A spliced or cropped spectrum differs from the stated count too, but ends its last line.
     pixels = _first(_PIXELS, settings)
     if not footer and not body.endswith("\n") and len(positions) < (to_number(pixels) or 0):
         raise damaged(name, f"it breaks off after {len(positions)} of {pixels} points")
     time = _TIME.search(settings)
+    serials = (_first(pattern, header) for pattern in (_SERIAL, _SERIAL_AFTER_VALUE, _NIR_SERIAL))
     columns = header_columns(
         len(values),
         None,
-        serial=_first(_SERIAL, header) or _first(_SERIAL_AFTER_VALUE, header),
+        serial=next(filter(None, serials), ""),
         integration=time[2] if time else "",
-        ms_per_unit=MS_PER_UNIT[time[1]] if time else 1,
+        ms_per_unit=MS_BY_PREFIX[time[1]] if time else 1,
         scans=_first(_SCANS, settings),
         boxcar=_first(_BOXCAR, settings),
     )
     return [Scans(positions, values, axis, None, columns | ({"time": times} if times else {}))]
+
+
+def read_bare_time_series(source: Source) -> list[Scans]:
+    """An OceanView time series that was saved without its header."""
+    positions, values, times = _numbers(source.name, source.text(), first_line=1)
+    if not times or not all(map(_CLOCK.search, times)):
+        raise InputError(
+            f"{source.name} has no titles over its first two columns.",
+            "Title the column of specimen names 'sample_id', and name or remove the other.",
+        )
+    columns = header_columns(len(values), None) | {"time": times}
+    return [Scans(positions, values, None, None, columns)]
 
 
 def _first(pattern: re.Pattern[str], text: str) -> str:
