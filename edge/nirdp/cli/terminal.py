@@ -10,8 +10,10 @@ from typing import Annotated
 import msgspec
 import typer
 
+from nirdp.wording import SIMULATED_BANNER as SIMULATED_BANNER
+from nirdp.wording import figure as figure
+
 NOT_OK = 3  # the exit code of a finished command with some result that is not ok
-SIMULATED_BANNER = "SIMULATED: not a measurement of real paper."
 _CONTROL_CHARACTERS = dict.fromkeys({*range(32), *range(127, 160)} - {ord("\n")}, " ")
 
 
@@ -58,13 +60,6 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         show("  ".join(map(str.ljust, line, widths)).rstrip())
-
-
-def figure(value: float | None) -> str:
-    """A measured number to a precision that suits its size: 742, 18.4, 0.153."""
-    if value is None:
-        return "-"
-    return f"{value:.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
 
 
 @contextmanager

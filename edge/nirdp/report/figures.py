@@ -1,11 +1,9 @@
 """Numbers as a page shows them."""
 
-import math
+from nirdp import wording
 
 
 def figure(value: float | None) -> str:
-    """To a precision that suits the size: 742, 18.4, −0.153. A dash where there is no value."""
-    if value is None or math.isnan(value):
-        return "–"
-    digits = ".0f" if abs(value) >= 99.95 or value == 0 else "#.3g"
-    return format(value, digits).replace("-", "−")
+    """With a true minus sign, and a dash where there is no value."""
+    text = wording.figure(value)
+    return "–" if text == "-" else text.replace("-", "−")

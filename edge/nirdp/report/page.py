@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from nirdp.report.figures import figure
 from nirdp.report.markup import tag
+from nirdp.wording import SIMULATED_BANNER
 
 Cell = str | float | None
 
@@ -78,4 +79,4 @@ _ENVIRONMENT = Environment(
     auto_reload=False,
 )
 _ENVIRONMENT.filters.update(css_string=_css_string, figure=figure)
-_ENVIRONMENT.globals.update(bullets=bullets, facts=facts, table=table)
+_ENVIRONMENT.globals.update(banner=SIMULATED_BANNER, bullets=bullets, facts=facts, table=table)
