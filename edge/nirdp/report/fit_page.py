@@ -12,6 +12,7 @@ from nirdp.report.axes import Axis
 from nirdp.report.charts import Series, lines, scatter
 
 MOST_POINTS, MOST_SPECTRA, MOST_BANDS, LARGEST_ERRORS = 1500, 24, 600, 5
+NORMALISED = "Normalised"
 
 
 def fit_page(
@@ -31,7 +32,8 @@ def fit_page(
 
     Args:
         estimates: Each series' (rows,) estimates, NaN where it gave none. The first leads.
-        spectra: Each panel's (any rows, bands) absorbance. The panels share their axes.
+        spectra: Each panel's (any rows, bands) absorbance. The panels share their axes,
+            unless one is named NORMALISED: beside its scale, absorbance would be a flat line.
     """
     name = "DP" if target == "dp" else target
     blocks = [page.facts(facts), page.bullets(notes)]
@@ -121,13 +123,14 @@ def _spectra_panels(wavelengths_nm: Floats, spectra: Mapping[str, Floats]) -> li
     drawn = {key: rows[_spread(len(rows), MOST_SPECTRA)][:, bands] for key, rows in spectra.items()}
     heights = np.concatenate([rows[np.isfinite(rows)] for rows in drawn.values()])
     span = (float(heights.min()), float(heights.max())) if heights.size else None
-    across, up = Axis("Wavelength (nm)"), Axis("Absorbance", span=span)
+    shared = NORMALISED not in spectra
+    across, up = Axis("Wavelength (nm)"), Axis("Absorbance", span=span if shared else None)
     panels = [
         lines(
             key,
             [Series("", axis_nm, row) for row in rows.tolist()],
             across,
-            up,
+            Axis("Normalised absorbance") if key == NORMALISED else up,
             wide=len(drawn) == 1,
             caption=f"{len(rows)} of {len(spectra[key]):,} spectra.",
         )
@@ -135,6 +138,8 @@ def _spectra_panels(wavelengths_nm: Floats, spectra: Mapping[str, Floats]) -> li
     ]
     if len(panels) == 1:
         return panels
+    if not shared:
+        return [page.columns(*panels)]
     means = [
         Series(key, axis_nm, rows.mean(axis=0)[bands].tolist())
         for key, rows in spectra.items()

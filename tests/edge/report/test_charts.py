@@ -113,6 +113,13 @@ def test_the_fit_page_scores_each_series_and_names_the_worst_specimen(parse):
     assert "SIMULATED" in parse(fit(4, simulated=True, spectra={})).text
 
 
+def test_normalised_spectra_do_not_flatten_the_scans(parse):
+    scans = np.linspace(0.1, 0.6, 50)[None]
+    drawn = parse(fit(4, estimates={}, spectra={"Scans": scans, "Normalised": 20 * scans}))
+    before, after = drawn.text.split("Normalised", 1)
+    assert ("0.6" in before, "10" in before.split(), "10" in after.split()) == (True, False, True)
+
+
 def test_a_large_fit_is_thinned_without_losing_its_outlier(parse):
     html = fit(50_000)
     assert len(html) < 1.1 * len(fit(2000))
