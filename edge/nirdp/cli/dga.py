@@ -1,14 +1,16 @@
 """`nirdp dga`: diagnose faults from dissolved gases, add confirmed cases, train a model."""
 
-from collections import Counter
-from datetime import date
+from datetime import date, datetime
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
+import msgspec
 import typer
 
 from nirdp.atomic import write_atomically
+from nirdp.cli.diagnoses import show_card, show_classes, show_gases, show_many, show_one
+from nirdp.cli.read_options import EncodingOption
 from nirdp.cli.terminal import (
     NOT_OK,
     Format,
@@ -18,17 +20,15 @@ from nirdp.cli.terminal import (
     say,
     show,
     show_json,
-    show_table,
 )
-from nirdp.dga.cases import NO_CASES, Cases, add_own_cases, own_cases
+from nirdp.dga.cases import NO_CASES, add_own_cases, own_cases
 from nirdp.dga.dates import read_dates
 from nirdp.dga.diagnosis import diagnose as diagnose_analyses
-from nirdp.dga.gases import GASES, MEANINGS
-from nirdp.dga.history import store_diagnoses
+from nirdp.dga.gases import GASES
+from nirdp.dga.history import diagnoses_on, doubled_days, store_diagnoses, withdraw_sample
 from nirdp.dga.model import BUNDLED_MODEL, Method, load_gas_model
-from nirdp.dga.reading import read_gas_table, typed_gases
+from nirdp.dga.reading import GasTable, read_gas_table, typed_gases
 from nirdp.dga.records import Diagnosis
-from nirdp.dga.rules import RULE_TITLES
 from nirdp.errors import InputError
 from nirdp.store.store import Store
 from nirdp_drivers.base import home_folder
@@ -37,9 +37,6 @@ app = command_app()
 
 CasesArgument = Annotated[
     Path, typer.Argument(metavar="TABLE", help="The five gases in ppm, and a column 'fault'.")
-]
-EncodingOption = Annotated[
-    str | None, typer.Option(help="Encoding of a table that is not Unicode, such as gbk.")
 ]
 
 
@@ -104,7 +101,7 @@ def diagnose(
     if table is None:
         analyses = typed_gases(typed).analyses(asset, day or (date.today() if asset else None))
     else:
-        gas_table = read_gas_table(table, encoding)
+        gas_table = _read(table, encoding)
         analyses = gas_table.analyses(asset, day, dated=store, day_first=day_first)
     if store and asset and not any(analysis.sampled_on for analysis in analyses):
         raise InputError(
@@ -117,9 +114,9 @@ def diagnose(
     if output is Format.JSON:
         show_json(diagnoses)
     elif len(diagnoses) == 1:
-        _show_one(diagnoses[0])
+        show_one(diagnoses[0])
     else:
-        _show_many(diagnoses)
+        show_many(diagnoses)
     if own:
         say(f"Own confirmed cases consulted: {len(own)}.")
     if store and any(diagnosis.asset for diagnosis in diagnoses):
@@ -140,10 +137,10 @@ def add(
 
     Example: nirdp dga add inspected.csv
     """
-    new = read_gas_table(table, encoding).cases()
+    new = _read(table, encoding).cases()
     kept = add_own_cases(home_folder(), new, replace=replace)
     say(f"Cases read: {len(new)}. This device now holds {len(kept)}.")
-    _show_classes(kept)
+    show_classes(kept.counts)
 
 
 @app.command()
@@ -161,17 +158,71 @@ def train(
 
     Example: nirdp dga train cases.csv --out gases.onnx
     """
-    cases = read_gas_table(table, encoding).cases()
+    cases = _read(table, encoding).cases()
     if out.resolve() == table.resolve():
         raise InputError(f"--out would overwrite {table}.", "Name a new file, such as gases.onnx.")
     training = import_module("nirdp_export.dga.training")
     with progress("Training") as on_progress:
         trained = training.train(cases, method, seed, credit, on_progress)
     write_atomically(out, trained.to_onnx())
-    _show_classes(cases)
-    if trained.card.accuracy is not None:
-        show(f"Accuracy on cases left out in turn: {trained.card.accuracy:.1%}")
+    show_card(trained.card)
     say(f"Wrote {out}. Use it with: nirdp dga diagnose TABLE --model {out}")
+
+
+@app.command()
+def withdraw(
+    asset: Annotated[str, typer.Argument(help="The transformer.")],
+    sampled: Annotated[
+        datetime, typer.Option("--date", formats=["%Y-%m-%d"], help="The day of sampling.")
+    ],
+    number: Annotated[
+        int | None, typer.Option(min=1, help="Which one, if that day has several.")
+    ] = None,
+) -> None:
+    """Remove a wrong analysis from the store, and so from the asset's report.
+
+    Example: nirdp dga withdraw T1 --date 2024-03-25
+    """
+    day = sampled.date()
+    with Store() as store:
+        found = diagnoses_on(store, asset, day)
+        if not found:
+            raise InputError(
+                f"There is no gas analysis of '{asset}' from {day}.",
+                "`nirdp report ASSET` lists an asset's analyses.",
+            )
+        show_gases(found)
+        number = number or (1 if len(found) == 1 else 0)
+        if not 1 <= number <= len(found):
+            raise InputError("Nothing was withdrawn.", "Name one of those listed with --number.")
+        withdraw_sample(store, asset, found[number - 1])
+    say(f"Withdrew number {number}. To restore it, diagnose those values again.")
+
+
+@app.command()
+def info(
+    model: Annotated[
+        Path | None, typer.Argument(help="A model from `nirdp dga train`; else the bundled one.")
+    ] = None,
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Show a gas model's card.
+
+    Example: nirdp dga info gases.onnx
+    """
+    opened = load_gas_model(model or BUNDLED_MODEL)
+    if output is Format.JSON:
+        show_json([{"sha256": opened.sha256, **msgspec.to_builtins(opened.card)}])
+    else:
+        show_card(opened.card)
+        show(f"SHA-256 {opened.sha256}")
+
+
+def _read(table: Path, encoding: str | None) -> GasTable:
+    gas_table = read_gas_table(table, encoding)
+    if gas_table.left_out:
+        say(f"Left out, as not samples: {', '.join(gas_table.left_out)}.")
+    return gas_table
 
 
 def _store(diagnoses: list[Diagnosis]) -> None:
@@ -179,68 +230,9 @@ def _store(diagnoses: list[Diagnosis]) -> None:
     if left_out < len(diagnoses):
         with Store() as store:
             new = store_diagnoses(store, diagnoses)
+            doubled = doubled_days(store, diagnoses)
         say(f"Stored by asset: {new} new, {len(diagnoses) - left_out - new} there already.")
+        for asset, day in doubled:
+            say(f"{asset} has several analyses of {day}. `nirdp dga withdraw` removes a wrong one.")
     if left_out:
         say(f"Not stored, for want of an asset or a date (a column, or --date): {left_out}.")
-
-
-def _show_classes(cases: Cases) -> None:
-    counts = Counter(cases.faults)
-    show_table(
-        ["class", "cases", "meaning"],
-        ([name, str(counts[name]), MEANINGS.get(name, "your own class")] for name in cases.classes),
-    )
-
-
-def _likeliest(diagnosis: Diagnosis, count: int) -> str:
-    ranked = sorted(diagnosis.probabilities.items(), key=lambda item: -item[1])[:count]
-    shown = [f"{name} {min(share, 0.99):.0%}" for name, share in ranked if share >= 0.005]
-    return "-" if diagnosis.too_low or not shown else ", ".join(shown)
-
-
-def _described(name: str | None) -> str:
-    return f"{name} ({MEANINGS[name]})" if name in MEANINGS else name or "no diagnosis"
-
-
-def _show_one(diagnosis: Diagnosis) -> None:
-    if diagnosis.asset:
-        show(f"Asset: {diagnosis.asset}, sampled {diagnosis.sampled_on or 'on an unknown date'}")
-    show(f"Fault: {_described(diagnosis.fault)}")
-    if diagnosis.probabilities and not diagnosis.too_low:
-        show(f"Probabilities: {_likeliest(diagnosis, 4)}")
-    if diagnosis.reason:
-        show(diagnosis.reason)
-    if any(diagnosis.rules.values()):
-        show("")
-        show_table(
-            ["method", "verdict", ""],
-            (
-                [RULE_TITLES[rule], _described(name), "DISAGREES" * (rule in diagnosis.disagreeing)]
-                for rule, name in diagnosis.rules.items()
-            ),
-        )
-
-
-def _show_many(diagnoses: list[Diagnosis]) -> None:
-    by_asset = any(each.asset for each in diagnoses)
-    rule_names = [rule.replace("_", "-") for rule in RULE_TITLES]
-    show_table(
-        ["sample", *["asset", "date"] * by_asset, "fault", "probabilities", *rule_names, "note"],
-        (
-            [
-                each.sample_id,
-                *[each.asset or "-", str(each.sampled_on or "-")] * by_asset,
-                each.fault or "-",
-                _likeliest(each, 2),
-                *(
-                    (name or "-") + "*" * (rule in each.disagreeing)
-                    for rule, name in each.rules.items()
-                ),
-                each.reason or "",
-            ]
-            for each in diagnoses
-        ),
-    )
-    named = {name for each in diagnoses for name in (each.fault, *each.rules.values())}
-    legend = [f"{name}: {meaning}" for name, meaning in MEANINGS.items() if name in named]
-    show("\n" + "; ".join(["*: disagrees with the model", "-: no verdict", *legend]))

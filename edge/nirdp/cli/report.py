@@ -126,6 +126,9 @@ def _show_summary(found: AssetReport) -> None:
     for life in found.life:
         basis = life.reason or f"{wording.ROUTES[life.route]}, under the report's assumptions."
         show(f"Life       {wording.life_text(life)}. {basis}")
+    for latest in found.gases[-1:]:
+        verdict = "too low to diagnose" if latest.too_low else latest.fault or "no diagnosis"
+        show(f"Gases      {verdict}  (sampled {latest.sampled_on})")
     for caution in found.cautions:
         show(f"Caution    {caution}")
     if weakest and not found.life:

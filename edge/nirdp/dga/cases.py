@@ -38,6 +38,10 @@ class Cases:
         present = set(self.faults)
         return [name for name in MEANINGS if name in present] + sorted(present - set(MEANINGS))
 
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: self.faults.count(name) for name in self.classes}
+
     def labels(self, classes: list[str]) -> Indices:
         return np.array([classes.index(fault) for fault in self.faults], np.intp)
 

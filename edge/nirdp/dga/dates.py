@@ -36,6 +36,12 @@ def read_dates(
     return dates
 
 
+def is_date(cell: str) -> bool:
+    """Whether a heading is a date beyond doubt, which takes a year of four digits."""
+    has_year = re.search(r"(?<!\d)(19|20)\d\d(?!\d)", cell)
+    return bool(has_year and (_date(cell, True) or _date(cell, False)))
+
+
 def _date(cell: str, day_first: bool) -> date | None:
     text = _TIME.sub("", cell[:60]).lower()
     if re.fullmatch(r"\d{8}", text):

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from nirdp.dga.cases import Cases
-from nirdp.dga.dates import read_dates
+from nirdp.dga.dates import is_date, read_dates
 from nirdp.dga.gases import GASES, MAX_PPM, MEANINGS, NORMAL
 from nirdp.dga.records import Analysis
 from nirdp.errors import InputError
@@ -40,12 +40,20 @@ _NOT_MEASURED = {"", "–", "—", "na", "n/a", "#n/a", "nan", "null", "nm", "no
 _HIGHEST_DETECTION_LIMIT = {"H2": 80, "CH4": 90, "C2H6": 90, "C2H4": 50, "C2H2": 2}
 
 _SAMPLE_COLUMNS = ("sample_id", "sample", "sample no", "sample number", "id")
-_ASSET_COLUMNS = ("asset", "asset id", "transformer", "transformer id", "equipment")
+_ASSET_COLUMNS = (
+    *("asset", "asset id", "asset name", "transformer", "transformer id", "transformer name"),
+    *("equipment", "equipment id", "equipment name", "设备编号", "设备名称"),
+)
 _DATE_COLUMNS = (
     *("sampled on", "sampled at", "sampled", "sample date", "sampling date", "date sampled"),
     *("date of sampling", "date", "取样日期", "日期"),
 )
 _FAULT_COLUMNS = ("fault", "fault type", "class", "label", "故障类型")
+# What reports print beside the samples, in the same columns.
+_NO_SAMPLE = re.compile(
+    r"(iec|ieee|alarm|warning)?limit(s|value)?|typical(values?)?|mean|average|total|max(imum)?"
+    r"|min(imum)?|注意值|平均值?|合计"
+)
 _CLASS_BY_KEY = {
     name_key(text): name for name, meaning in MEANINGS.items() for text in (name, meaning)
 }
@@ -62,7 +70,10 @@ class _Rearranged(Table):
 
 
 class GasTable:
-    """A table with a column for each of the five gases and a row for each analysis."""
+    """A table with a column for each of the five gases and a row for each analysis.
+
+    `left_out` has the names, such as 'Limit', of the rows that are no analysis.
+    """
 
     def __init__(self, table: Table) -> None:
         self._table = table
@@ -77,11 +88,14 @@ class GasTable:
                 "'Acetylene (ppm)'.",
             )
         self._columns = [named.index(gas) for gas in GASES]
-        self._rows = [
-            row
-            for row, cells in enumerate(table.rows)
-            if not all(_PPM.fullmatch(_key(cells[column])) for column in self._columns)
-        ]
+        self._rows: list[int] = []
+        self.left_out: list[str] = []
+        for row, cells in enumerate(table.rows):
+            name = next(filter(None, cells), "")
+            if _NO_SAMPLE.fullmatch(_key(name)):
+                self.left_out.append(name)
+            elif not all(_PPM.fullmatch(_key(cells[column])) for column in self._columns):
+                self._rows.append(row)
         if not self._rows:
             raise InputError(f"{table.source} holds no analysis.", "Put one below the header.")
 
@@ -227,8 +241,12 @@ def _transposed(table: Table, names_column: int) -> Table:
     grid = [table.header, *table.rows]
     header, *rows = list(zip(*grid, strict=True))[names_column:]
     if not (_gas(header[0]) or _key(header[0]) in map(name_key, _DATE_COLUMNS + _ASSET_COLUMNS)):
+        has_dates = set(map(_key, header)) & set(map(name_key, _DATE_COLUMNS))
+        by_date = not has_dates and any(is_date(cells[0]) for cells in rows)
         header = ("id", *header[1:])
-    lines = [table.lines[0] - 1, *table.lines]
+        if by_date:
+            header, rows = (*header, "date"), [(*cells, cells[0]) for cells in rows]
+    lines = [table.lines[0] - 1, *table.lines, table.lines[0] - 1]  # the last is for those dates
     return _Rearranged(
         table.source,
         header,

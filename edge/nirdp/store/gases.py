@@ -17,16 +17,27 @@ class Gases:
         """Store (asset, sample time, record) all or none, and return how many were new.
 
         A record is anything that msgspec writes as JSON. A time without a zone is taken as UTC.
-        The same analysis given twice is kept once.
+        The same analysis given twice is kept once, as the latest stored.
         """
         rows = [
             (asset.strip(), time.replace(tzinfo=time.tzinfo or UTC).timestamp(), to_json(record))
             for asset, time, record in analyses
         ]
         with self._database.transaction() as connection:
-            return connection.executemany(
+            repeated = connection.executemany(
+                "DELETE FROM gas_analyses WHERE asset = ? AND sampled_at = ? AND record = ?", rows
+            ).rowcount
+            added = connection.executemany(
                 "INSERT OR IGNORE INTO gas_analyses VALUES (NULL, ?, ?, ?)", rows
             ).rowcount
+        return added - repeated
+
+    def remove(self, analyses: Iterable[GasAnalysis]) -> None:
+        with self._database.transaction() as connection:
+            connection.executemany(
+                "DELETE FROM gas_analyses WHERE id = ? AND record = ?",
+                ((each.id, bytes(each.record).decode()) for each in analyses),
+            )
 
     def of_asset(self, asset: str) -> list[GasAnalysis]:
         """By sample time, then in the order stored."""

@@ -59,8 +59,8 @@ def train(
     else:
         network = fit_siamese(cases, on_progress, convolutional=method is Method.SIAMESE)
         support = {name: _run(network, features[faults == name]).tolist() for name in classes}
-    counts = {name: cases.faults.count(name) for name in classes}
-    return Trained(network, GasCard(method, counts, credit, seed, accuracy, support), features)
+    card = GasCard(method, cases.counts, credit, seed, accuracy, support)
+    return Trained(network, card, features)
 
 
 def _run(network: torch.nn.Module, features: Floats) -> Floats:

@@ -9,7 +9,7 @@ from nirdp.dga.cases import OWN_CASES_FILE, Cases
 from nirdp.dga.diagnosis import diagnose
 from nirdp.dga.gases import ALARM_PPM, FAULTS, GASES
 from nirdp.dga.history import diagnoses_of
-from nirdp.dga.model import GasCard, GasModel, Method, load_gas_model
+from nirdp.dga.model import BUNDLED_MODEL, GasCard, GasModel, Method, load_gas_model
 from nirdp.dga.records import Analysis
 from nirdp.errors import InputError
 from nirdp.store.store import Store
@@ -209,3 +209,52 @@ def test_diagnosing_loads_no_training_library():
     assert "Fault: D2" in done.stdout
     assert "onnxruntime" in loaded
     assert not loaded & {"torch", "onnx", "nirdp_export"}
+
+
+def test_a_diagnosis_that_is_given_again_becomes_the_latest(nirdp, table):
+    command = ["dga", "diagnose", *typed(TEXTBOOK["D1"]), "--asset", "TR-1", "--date", "2024-03-25"]
+    nirdp(*command)
+    nirdp("dga", "add", table(f"{HEADER},fault", f"{TEXTBOOK['D1']},D2"))
+    nirdp(*command)
+    nirdp(*command, "--no-own-cases")
+    assert stored("TR-1") == [(date(2024, 3, 25), "D1")]
+
+
+def test_a_mistyped_analysis_is_withdrawn_alone(nirdp, tmp_path):
+    def store(fault, day):
+        values = typed(TEXTBOOK[fault])
+        return nirdp("dga", "diagnose", *values, "--asset", "TR-1", "--date", day).err
+
+    def withdraw(day, *more):
+        return nirdp("dga", "withdraw", "tr-1", "--date", day, *more)
+
+    assert "withdraw" not in store("normal", "2024-03-25") + store("normal", "2023-01-05")
+    assert "withdraw" in store("D2", "2024-03-25")
+    for unclear in (withdraw("2024-03-25"), withdraw("2024-03-25", "--number", 3)):
+        assert (unclear.code, "260" in unclear.out) == (1, True)
+    assert withdraw("2022-01-01").code == 1
+    assert withdraw("2024-03-25", "--number", 1).code == 0
+    assert stored("TR-1") == [(date(2023, 1, 5), "normal"), (date(2024, 3, 25), "D2")]
+    assert "Gases      D2" in nirdp("report", "TR-1", "--out", tmp_path / "report.json").out
+    assert withdraw("2024-03-25").code == 0
+    assert stored("TR-1") == [(date(2023, 1, 5), "normal")]
+
+
+def test_dates_may_head_the_columns_and_limits_are_no_sample(nirdp, table):
+    columns = [GASES, *(TEXTBOOK[name].split(",") for name in ("normal", "D2")), ["50-150"] * 5]
+    path = table("Gas,05.01.2023,25.03.2024,Limit", *map(",".join, zip(*columns, strict=True)))
+    outcome = nirdp("dga", "diagnose", path, "--asset", "TR-1")
+    assert "not samples: Limit" in outcome.err
+    assert stored("TR-1") == [(date(2023, 1, 5), "normal"), (date(2024, 3, 25), "D2")]
+
+
+def test_info_shows_the_card(nirdp):
+    assert "alan-456" in nirdp("dga", "info").out
+    [card] = nirdp("dga", "info", "--format", "json").records
+    assert (card["sha256"], card["method"]) == (load_gas_model().sha256, "ensemble")
+
+
+def test_a_model_without_its_seal_is_refused(nirdp, tmp_path):
+    unsealed = tmp_path / "gases.onnx"
+    unsealed.write_bytes(BUNDLED_MODEL.read_bytes().replace(b"nirdp.seal", b"nirdp.seam"))
+    assert nirdp("dga", "info", unsealed).code == 1
