@@ -6,10 +6,12 @@ from typing import Annotated
 import typer
 
 from nirdp.atomic import write_atomically
+from nirdp.cli.read_options import EncodingOption
 from nirdp.cli.terminal import (
     NOT_OK,
     Format,
     FormatOption,
+    ReportOption,
     command_app,
     figure,
     progress,
@@ -53,9 +55,8 @@ def fit(
     draws: Annotated[
         int, typer.Option(min=0, max=100, help="Draws per point of the error curve; 0 skips it.")
     ] = 3,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write the findings as an HTML page.")
-    ] = None,
+    report: ReportOption = None,
+    encoding: EncodingOption = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Fit a model for the target, and compare it with PLS and the paper's networks.
@@ -80,6 +81,7 @@ def fit(
             rounds=rounds,
             ignored=ignore or (),
             draws=draws,
+            encoding=encoding,
             on_progress=advance,
         )
     model.save(out)
@@ -99,6 +101,7 @@ def fit(
 def predict(
     table: Annotated[Path, typer.Argument(help="Rows that have the model's inputs as columns.")],
     model: Annotated[Path, typer.Option(help="A file from `nirdp process fit`.")],
+    encoding: EncodingOption = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Predict the response for each row of a table.
@@ -108,7 +111,7 @@ def predict(
     from nirdp.process.model import load_process_model
 
     loaded = load_process_model(model)
-    results = loaded.predict(table)
+    results = loaded.predict(table, encoding)
     if output is Format.JSON:
         show_json(results)
     else:
@@ -124,6 +127,25 @@ def predict(
         )
     if any(result.status != "ok" for result in results):
         raise typer.Exit(NOT_OK)
+
+
+@app.command()
+def info(
+    model: Annotated[Path, typer.Argument(help="A file from `nirdp process fit`.")],
+    output: FormatOption = Format.TEXT,
+) -> None:
+    """Show what was found when a model was fitted.
+
+    Example: nirdp process info nox.model
+    """
+    from nirdp.process.model import load_process_model
+
+    card = load_process_model(model).card
+    if output is Format.JSON:
+        show_json([card])
+    else:
+        _show_findings(card.findings)
+        show("\n".join(card.findings.notes))
 
 
 def _same_file(one: Path, other: Path) -> bool:

@@ -31,8 +31,10 @@ class Training:
     notes: list[str]
 
 
-def read_training(source: Path, target: Path, response: str, ignored: Sequence[str]) -> Training:
-    tables = [read_process_table(path, [response]) for path in (source, target)]
+def read_training(
+    source: Path, target: Path, response: str, ignored: Sequence[str], encoding: str | None = None
+) -> Training:
+    tables = [read_process_table(path, [response], encoding) for path in (source, target)]
     response = tables[0].header[column_of(tables[0], response)]
     inputs, notes = _choose_inputs(tables, response, ignored)
     names = [*inputs, response]

@@ -28,10 +28,11 @@ def fit_process(
     rounds: int | None = None,
     ignored: Sequence[str] = (),
     draws: int = 0,
+    encoding: str | None = None,
     on_progress: Callable[[float], None] = lambda done: None,
 ) -> tuple[ProcessModel, Findings]:
     """`rounds` fixes the paper's rounds; `draws` are those of each point on the curve."""
-    data = read_training(source, target, response, ignored)
+    data = read_training(source, target, response, ignored, encoding)
     passed = varied(data.source, data.target)
     low_variance = list(compress(data.inputs, ~passed))
     if method is Method.PAPER:

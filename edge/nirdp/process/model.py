@@ -51,10 +51,10 @@ class ProcessModel:
     def save(self, path: Path) -> None:
         write_atomically(path, FORMAT.pack(self.card, vars(self.regressor)))
 
-    def predict(self, path: Path) -> list[ProcessResult]:
+    def predict(self, path: Path, encoding: str | None = None) -> list[ProcessResult]:
         """One result per row, in order. A bad cell refuses its row alone."""
         inputs = self.card.findings.inputs
-        table = read_process_table(path, inputs)
+        table = read_process_table(path, inputs, encoding)
         columns = [column_of(table, name) for name in inputs]
         x = np.full((len(table.rows), len(inputs)), np.nan)
         reasons: dict[int, str] = {}
@@ -103,10 +103,12 @@ def load_process_model(path: Path) -> ProcessModel:
     return model
 
 
-def read_process_table(path: Path, names: Sequence[str]) -> Table:
+def read_process_table(path: Path, names: Sequence[str], encoding: str | None) -> Table:
     """The header is the first row that holds all of `names`."""
     keys = {name_key(name) for name in names}
-    table = read_table(path, is_header=lambda cells: keys <= set(map(name_key, cells)))
+    table = read_table(
+        path, is_header=lambda cells: keys <= set(map(name_key, cells)), encoding=encoding
+    )
     if not table.rows:
         raise InputError(f"{table.source} has no rows below its header.", "Add the rows.")
     return table

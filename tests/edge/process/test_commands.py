@@ -188,3 +188,18 @@ def test_a_damaged_model_is_refused(fit, predict, target, model):
         assert "is damaged" in predict(target).err
     model.write_bytes(content[:-100])
     assert "is damaged" in predict(target).err
+
+
+def test_tables_from_a_western_excel_take_the_encoding_that_the_error_asks_for(
+    nirdp, write, source, target, model
+):
+    tables = [write("source.csv", source), write("target.csv", target)]
+    for path in tables:
+        path.write_bytes(path.read_text().replace("Top temp", "Top °C").encode("cp1252"))
+    fit = ("process", "fit", *tables, "--target", "energy", "--out", model, "--draws", 0)
+    assert "--encoding cp1252" in nirdp(*fit).err
+    assert nirdp(*fit, "--encoding", "cp1252").code == 0
+    assert (
+        nirdp("process", "predict", tables[1], "--model", model, "--encoding", "cp1252").code == 0
+    )
+    assert "Inputs: Top °C" in nirdp("process", "info", model).out
