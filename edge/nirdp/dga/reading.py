@@ -92,7 +92,7 @@ class GasTable:
         self.left_out: list[str] = []
         for row, cells in enumerate(table.rows):
             name = next(filter(None, cells), "")
-            if _NO_SAMPLE.fullmatch(_key(name)):
+            if _NO_SAMPLE.fullmatch(_key(name)) and not any(map(is_date, cells)):
                 self.left_out.append(name)
             elif not all(_PPM.fullmatch(_key(cells[column])) for column in self._columns):
                 self._rows.append(row)

@@ -92,6 +92,11 @@ def test_a_bad_table_names_the_place(read, text, cause):
         read(text).analyses()
 
 
+def test_a_summary_row_is_left_out_but_a_dated_one_is_a_sample(read):
+    table = read(f"Asset,Date,{HEADER}\nTotal,2024-03-25,1,2,3,4,5\nMean,,1,2,3,4,5")
+    assert ([each.asset for each in table.analyses()], table.left_out) == (["Total"], ["Mean"])
+
+
 def test_classes_are_spelled_one_way(read):
     names = ["NORMAL", "Partial discharge", "d2+t", "Tap changer", "tap changer"]
     cases = read(f"{HEADER},Fault\n" + "".join(f"1,2,3,4,5,{name}\n" for name in names)).cases()
