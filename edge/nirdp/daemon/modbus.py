@@ -6,9 +6,10 @@ import math
 import struct
 import time
 from enum import IntEnum
-from typing import cast
+from typing import Any, cast
 
 from pymodbus.constants import ExcCodes
+from pymodbus.pdu import ModbusPdu, PDUexception
 from pymodbus.server import ModbusTcpServer
 from pymodbus.server.requesthandler import ServerRequestHandler
 from pymodbus.simulator import DataType, SimData, SimDevice
@@ -98,16 +99,13 @@ class ModbusServer(ModbusTcpServer):
         return _Connection(self, None, None, None)
 
     async def _answer(
-        self, function: int, _start: int, _address: int, _count: int, block: list[int], _: object
-    ) -> ExcCodes | None:
-        if function not in (_READ_HOLDING, _READ_INPUT):
-            return ExcCodes.ILLEGAL_FUNCTION
+        self, _function: int, _start: int, _address: int, _count: int, block: list[int], _: object
+    ) -> None:
         daemon = self._daemon
         state = daemon.instrument.status.state if daemon.instrument.alive else "fault"
         block[:REGISTERS] = registers(
             daemon.newest, state, self.settings.fresh_seconds, daemon.models.settings.scheme
         )
-        return None
 
 
 class _Connection(ServerRequestHandler):
@@ -118,3 +116,12 @@ class _Connection(ServerRequestHandler):
         peer = self.transport and self.transport.get_extra_info("peername")
         if not (peer and self.server.settings.admits(peer[0])):
             self.close()
+
+    async def handle_request(self, pdu: ModbusPdu, addr: tuple[Any, ...] | None = None) -> None:
+        """Left to itself, pymodbus answers "no exception" to function 7, and accepts files."""
+        if pdu.function_code in (_READ_HOLDING, _READ_INPUT):
+            await super().handle_request(pdu, addr)
+        else:
+            refusal = PDUexception(pdu.dev_id, pdu.function_code, ExcCodes.ILLEGAL_FUNCTION)
+            refusal.transaction_id = pdu.transaction_id
+            self.server_send(refusal, addr)

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 from pymodbus.client import ModbusTcpClient
+from pymodbus.pdu import FileRecord
 
 from nirdp.daemon.daemon import Newest
 from nirdp.daemon.modbus import registers
@@ -98,6 +99,8 @@ def test_nothing_can_be_written(start, plc):
         client.write_coil(0, True),
         client.mask_write_register(address=0, and_mask=0, or_mask=1),
         client.readwrite_registers(read_address=0, read_count=1, write_address=0, values=[1]),
+        client.write_file_record([FileRecord(1, 0, b"ab")]),
+        client.read_exception_status(),
         client.read_input_registers(0, count=17),
     ]:
         assert answer.isError()
