@@ -19,15 +19,19 @@ class Events:
     def __init__(self) -> None:
         self._backlogs: set[Backlog] = set()
         self._ended: set[Backlog] = set()
+        self._status: bytes | None = None
 
     def __len__(self) -> int:
         return len(self._backlogs)
 
     def publish(self, name: str, record: object) -> None:
         """A listener that has fallen behind is cut off, so that it knows it has missed some."""
+        message = b"event: %s\ndata: %s\n\n" % (name.encode(), msgspec.json.encode(record))
+        if name == "status":
+            self._status = message
         for backlog in self._backlogs - self._ended:
             if backlog.qsize() < MAX_BACKLOG:
-                backlog.put_nowait(event(name, record))
+                backlog.put_nowait(message)
             else:
                 self._end(backlog)
 
@@ -36,7 +40,8 @@ class Events:
             self._end(backlog)
 
     @contextmanager
-    def listening(self, first: bytes) -> Iterator[AsyncIterator[bytes]]:
+    def listening(self) -> Iterator[AsyncIterator[bytes]]:
+        """It begins with the status last published, since only changes from that follow."""
         if len(self) >= MAX_STREAMS:
             raise RefusalError(
                 503,
@@ -46,7 +51,8 @@ class Events:
                 KEEP_ALIVE_S,
             )
         backlog: Backlog = asyncio.Queue()
-        backlog.put_nowait(first)
+        if self._status:
+            backlog.put_nowait(self._status)
         self._backlogs.add(backlog)
         try:
             yield _drain(backlog)
@@ -57,10 +63,6 @@ class Events:
     def _end(self, backlog: Backlog) -> None:
         self._ended.add(backlog)
         backlog.put_nowait(b"")
-
-
-def event(name: str, record: object) -> bytes:
-    return b"event: %s\ndata: %s\n\n" % (name.encode(), msgspec.json.encode(record))
 
 
 async def _drain(backlog: Backlog) -> AsyncIterator[bytes]:

@@ -1,16 +1,14 @@
 """Routes about the daemon itself, and the operator's page."""
 
-import asyncio
 from importlib.resources import files
 from pathlib import PurePath
 
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from nirdp.daemon.api.endpoints import Endpoints
 from nirdp.daemon.daemon import Daemon
-from nirdp.daemon.events import Events, event
+from nirdp.daemon.events import Events
 from nirdp.daemon.problems import RefusalError
 from nirdp.daemon.records import Health, Status
 from nirdp.store.database import NotFoundError
@@ -29,13 +27,13 @@ api = Endpoints()
 
 
 class _EventStream(Response):
-    def __init__(self, events: Events, status: Status) -> None:
-        self._events, self._status = events, status
+    def __init__(self, events: Events) -> None:
+        self._events = events
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["method"] == "HEAD":
             return await Response(media_type=EVENT_STREAM)(scope, receive, send)
-        with self._events.listening(event("status", self._status)) as stream:
+        with self._events.listening() as stream:
             return await StreamingResponse(stream, media_type=EVENT_STREAM)(scope, receive, send)
 
 
@@ -60,9 +58,8 @@ async def stream_events(daemon: Daemon) -> Response:
 
     Nothing is sent again after a break: fetch /v1/measurements then.
     """
-    status = await asyncio.to_thread(daemon.status)
     daemon.changed()
-    return _EventStream(daemon.events, status)
+    return _EventStream(daemon.events)
 
 
 @api.route("GET", "/metrics", media=("text/plain",))
@@ -70,7 +67,7 @@ def get_metrics(daemon: Daemon) -> Response:
     """Prometheus metrics."""
     latest = daemon.newest.reading if daemon.newest else None
     text = daemon.metrics.exposition(daemon.status(), latest, len(daemon.events))
-    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(text, media_type="text/plain; version=0.0.4")
 
 
 @api.route("GET", "/", public=True, media=(HTML,))
