@@ -20,7 +20,8 @@ def serve(
         int | None, typer.Option(min=0, max=65535, help="Default: 8750. 0 takes a free one.")
     ] = None,
     interval: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Also measure this often, unasked.")
+        float | None,
+        typer.Option(min=0.01, metavar="SECONDS", help="Also measure this often, unasked."),
     ] = None,
 ) -> None:
     """Serve the spectrometer over HTTP, with an operator's page, until stopped.
@@ -31,10 +32,12 @@ def serve(
     """
     from nirdp.cli.prompts import open_models
     from nirdp.daemon.logs import log_to_stderr
+    from nirdp.daemon.memory import keep_heap_small
     from nirdp.daemon.server import Server
     from nirdp.daemon.settings import DaemonSettings
     from nirdp.station.settings import typed_section
 
+    keep_heap_small()
     with open_models(model) as models:
         options = {"host": host, "port": port}
         section = models.settings.daemon | {

@@ -89,6 +89,7 @@ def test_unsafe_or_wrong_settings_stop_it_before_it_listens(
 ):
     monkeypatch.setattr("signal.signal", lambda *_: None)
     monkeypatch.setattr("nirdp.daemon.logs.log_to_stderr", lambda: None)
+    monkeypatch.setattr("nirdp.daemon.memory.keep_heap_small", lambda: None)
     monkeypatch.setattr("socket.create_server", lambda *_, **__: pytest.fail("It listened."))
     (home / "empty").touch()
     (home / "settings.toml").write_text(settings)
