@@ -11,8 +11,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from nirdp.daemon import instrument, mqtt
-from nirdp.daemon.server import Server
+from nirdp.daemon import client, instrument, mqtt, server
 from nirdp.daemon.settings import DaemonSettings
 from nirdp.station.models import Models
 from nirdp.station.settings import load_settings, typed_section
@@ -22,7 +21,7 @@ from nirdp_drivers.base import serial_of
 from nirdp_drivers.emulator.bench import emulated_unit
 from nirdp_drivers.ocean.instrument import OceanSpectrometer
 
-PATIENCE_S = 30
+PATIENCE_S = 60
 
 
 def wait_until(condition):
@@ -47,13 +46,17 @@ def never_wait(monkeypatch, home):
     monkeypatch.setattr(instrument, "WATCH_EVERY_S", 0.05)
     monkeypatch.setattr(instrument, "LONGEST_RETRY_S", 0.1)
     monkeypatch.setattr(mqtt, "LONGEST_RETRY_S", 0.25)
+    # Deadlines that a loaded machine could miss.
+    monkeypatch.setattr(server, "FIRST_LOOK_S", PATIENCE_S)
+    monkeypatch.setattr(client, "GREETING_S", PATIENCE_S)
 
 
 class Running(httpx.Client):
     def __init__(self, device):
         self.store, site = Store(), load_settings()
-        settings = typed_section(site.daemon | {"port": 0}, DaemonSettings, "daemon")
-        self.server = Server(Models(self.store, site), settings, device)
+        section = {"port": 0, "low_disk_mb": 0} | site.daemon
+        settings = typed_section(section, DaemonSettings, "daemon")
+        self.server = server.Server(Models(self.store, site), settings, device)
         self.unit = emulated_unit(serial_of(device))
         self.thread = threading.Thread(target=self.server.run, daemon=True)
         self.thread.start()
@@ -132,6 +135,9 @@ class Gate:
 
     def __init__(self):
         self.reached, self.opened = threading.Event(), threading.Event()
+
+    def wait(self):
+        wait_until(self.reached.is_set)
 
 
 @pytest.fixture

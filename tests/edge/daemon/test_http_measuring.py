@@ -77,6 +77,9 @@ def test_bad_requests_get_a_cause_and_measure_nothing(daemon):
         problem(daemon.post("/v1/measurements", content=body), 400, "input")
     for query in ["limit=0", "limit=1001", "cursor=x", "since=2027-01-01T00:00:00", "colour=red"]:
         problem(daemon.get(f"/v1/measurements?{query}"), 400, "input")
+    problem(daemon.get("/v1/measurements?asset=T1&asset=T2"), 400, "input")
+    problem(daemon.post("/v1/measurements?asset=T1"), 400, "input")
+    assert "00:00Z" in daemon.get("/v1/measurements?since=2027-01-01").json()["remedy"]
     for path in ["/v1/measurements/7", f"/v1/measurements/{10**30}", "/nothing", "/page/x.js"]:
         problem(daemon.get(path), 404, "not_found")
     wrong = daemon.delete("/v1/measurements")
@@ -91,7 +94,7 @@ def test_while_busy_reads_are_answered_and_a_retry_joins_the_first_request(gate,
 
     with ThreadPoolExecutor() as pool:
         first = pool.submit(post)
-        gate.reached.wait()
+        gate.wait()
         retry = pool.submit(post)
         busy = daemon.post("/v1/measurements")
         problem(busy, 409, "busy")
@@ -138,7 +141,7 @@ def test_it_starts_without_a_unit_and_picks_it_up(start):
 def test_a_fault_in_a_scan_stores_nothing_and_heals(gate, daemon, harm, state, mend):
     with ThreadPoolExecutor() as pool:
         answer = pool.submit(daemon.post, "/v1/measurements")
-        gate.reached.wait()
+        gate.wait()
         getattr(daemon.unit, harm)()
         gate.opened.set()
         problem(answer.result(), 503, "instrument")

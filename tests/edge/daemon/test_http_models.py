@@ -1,3 +1,4 @@
+import json
 import shutil
 from dataclasses import replace
 
@@ -32,8 +33,17 @@ def test_an_upload_gives_what_predict_gives(daemon, spectra, nirdp, tmp_path):
     }
     [item] = daemon.post("/v1/predictions", json=one).json()["items"]
     assert item["value"] == pytest.approx(expected[0]["value"], abs=0.5)
+    assert daemon.post("/v1/predictions", content=json.dumps(one)).json()["items"] == [item]
     [item] = daemon.post("/v1/predictions", json=one | {"instrument": "NQ9"}).json()["items"]
     assert (item["status"], item["value"]) == ("refused", None)
+
+
+def test_an_unnamed_spectrum_is_the_daemons_units_and_needs_its_calibration(start, unseen, table):
+    daemon, spectra = start(device="SIM-0004"), unseen("SIM-0001", 1)
+    for sent, status in [(spectra, "ok"), (replace(spectra, columns={}), "refused")]:
+        item = daemon.post("/v1/predictions", content=table(sent).read_bytes()).json()["items"][0]
+        assert item["status"] == status
+    assert "SIM-0004 has no calibration" in item["reason"]
 
 
 def test_bad_uploads_name_their_cause(daemon, spectra, tmp_path, monkeypatch):
@@ -46,6 +56,8 @@ def test_bad_uploads_name_their_cause(daemon, spectra, tmp_path, monkeypatch):
     refused(400, "upload", content=b"")
     refused(400, "nothing", content=b"a,b", params={"encoding": "nothing"})
     refused(400, "3 values", json={"wavelengths_nm": [1000, 1100], "absorbance": [1, 2, 3]})
+    as_curl = {"Content-Type": "application/x-www-form-urlencoded"}
+    refused(400, "--data-binary", content=b"sample_id,900,902a,0.1,0.2", headers=as_curl)
     refused(415, "--data-binary", files={"file": b"1,2"})
     table = tmp_path / "scans.csv"
     write_spectra(table, [replace(spectra, columns={})])

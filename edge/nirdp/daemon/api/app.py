@@ -19,6 +19,7 @@ from nirdp.daemon.api.bodies import (
     Bodies,
     decode_body,
     decode_query,
+    refuse_query,
 )
 from nirdp.daemon.api.endpoints import JSON, Endpoint
 from nirdp.daemon.api.guard import Guard
@@ -103,6 +104,8 @@ class _Resource:
         given |= {**body, **request.path_params}
         if "query" in wanted:
             given["query"] = decode_query(request, wanted["query"])
+        elif endpoint.method != "GET":
+            refuse_query(request)
         call = partial(endpoint.function, **{name: given[name] for name in wanted})
         answer = call if endpoint.is_async else partial(asyncio.to_thread, call)
         if endpoint.repeatable and key is not None:

@@ -1,6 +1,7 @@
 """Reading a request within limits."""
 
 import asyncio
+import io
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TypeVar
@@ -28,13 +29,12 @@ class Bodies:
         """The body, which counts towards a limit on all bodies until the block ends."""
         if int(request.headers.get("content-length", 0)) > limit:
             raise _too_large(limit)
-        pieces, size = [], 0
+        content, size = io.BytesIO(), 0  # it hands its bytes over without a copy
         try:
             try:
                 async with asyncio.timeout(BODY_S):
                     async for piece in request.stream():
-                        pieces.append(piece)
-                        size += len(piece)
+                        size += content.write(piece)
                         self._held += len(piece)
                         if size > limit:
                             raise _too_large(limit)
@@ -44,9 +44,7 @@ class Bodies:
             except (TimeoutError, ClientDisconnect):
                 cause = f"The body did not arrive within {BODY_S} s."
                 raise RefusalError(408, "limit", cause, "Send it again.") from None
-            content = b"".join(pieces)
-            pieces.clear()
-            yield content
+            yield content.getvalue()
         finally:
             self._held -= size
 
@@ -59,17 +57,26 @@ def decode_body(content: bytes, kind: type[Record]) -> Record:
 
 
 def decode_query(request: Request, kind: type[Record]) -> Record:
+    terms = request.query_params.multi_items() if request.scope["query_string"] else []
+    if len(dict(terms)) < len(terms):
+        raise _invalid("query", "A name is given twice", "Give each one value")
     try:
-        terms = dict(request.query_params) if request.scope["query_string"] else {}
-        return msgspec.convert(terms, kind, strict=False)
+        return msgspec.convert(dict(terms), kind, strict=False)
     except msgspec.ValidationError as error:
-        raise _invalid("query", error) from None
+        remedy = "Write a time as 2027-01-31T08:00:00Z" if "datetime" in str(error) else None
+        raise _invalid("query", error, remedy) from None
 
 
-def _invalid(part: str, error: Exception) -> InputError:
+def refuse_query(request: Request) -> None:
+    """Else `POST /v1/measurements?asset=T1` would store a reading of no asset."""
+    if request.scope["query_string"]:
+        raise _invalid("query", "This route takes none", "Put the fields in the body, as JSON")
+
+
+def _invalid(part: str, error: object, remedy: str | None = None) -> InputError:
     return InputError(
         f"The request's {part} is not valid: {str(error).replace('`$.', '`')}.",
-        "Correct it; /openapi.json describes each request.",
+        f"{remedy or 'Correct it'}; /openapi.json describes each request.",
     )
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Annotated
 
 import msgspec
@@ -24,6 +25,8 @@ from nirdp.station.measuring import Name
 
 MAX_SPECTRA = 5000
 Values = Annotated[list[float], Meta(min_length=2, max_length=20_000)]
+_CURL_MEDIA = "application/x-www-form-urlencoded"
+_SEND_FILE = "Send the file itself as the body, as `curl --data-binary @FILE` does."
 
 api = Endpoints()
 # Apart from the threads that read the store, so that a long upload delays only other uploads.
@@ -58,16 +61,18 @@ class Predictions(msgspec.Struct, frozen=True):
 async def predict(daemon: Daemon, query: UploadQuery, body: bytes, request: Request) -> Predictions:
     """Estimate from a file that `nirdp predict` reads, sent as the body, or from JSON.
 
-    The model and the active calibration of the daemon's unit are used.
+    A spectrum that names no `instrument` is taken to be from the daemon's unit, and needs its
+    calibration like any reading.
     """
     media = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media.startswith("multipart/"):
-        remedy = "Send the file itself as the body, as `curl --data-binary @FILE` does."
-        raise RefusalError(415, "input", "The upload is a form.", remedy)
-    if media == JSON:
+        raise RefusalError(415, "input", "The upload is a form.", _SEND_FILE)
+    if media == JSON or body.startswith(b"{"):  # `curl -d` does not say that it is JSON
         batches = _from_json(body)
         if len(body) <= MAX_JSON_BYTES:  # over sooner than a thread could be handed it
             return _predictions(daemon, batches)
+    elif media == _CURL_MEDIA and body and not any(byte in body for byte in b"\n\r\0"):
+        raise InputError("The upload has no line breaks; `curl -d` removes them.", _SEND_FILE)
     else:
         options = ReadOptions(units=query.units, axis=query.axis, encoding=query.encoding)
         batches = Reader(options).absorbance(query.name, body)
@@ -91,12 +96,14 @@ def _from_json(content: bytes) -> Iterator[Spectra]:
 
 
 def _predictions(daemon: Daemon, batches: Iterable[Spectra]) -> Predictions:
-    predictor = daemon.models.predictor(daemon.unit)
+    unit = daemon.unit
+    predictor = daemon.models.predictor(unit)
     results: list[Result] = []
     for spectra in batches:
         if len(results) + len(spectra) > MAX_SPECTRA:
             cause = f"The upload holds more than {MAX_SPECTRA:,} spectra."
             raise RefusalError(413, "limit", cause, "Split it, or use `nirdp predict`.")
-        results += predictor.predict(spectra)
+        units = {INSTRUMENT: [named or unit or "" for named in spectra.column(INSTRUMENT)]}
+        results += predictor.predict(replace(spectra, columns={**spectra.columns, **units}))
     calibration = predictor.calibration
     return Predictions(results, predictor.model.sha256, calibration.sha256 if calibration else None)

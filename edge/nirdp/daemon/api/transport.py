@@ -73,6 +73,8 @@ class HttpServer(uvicorn.Server):
                 access_log=False,
                 proxy_headers=False,
                 server_header=False,
+                # Not the default 5 s: a client that polls or pools for as long would race it.
+                timeout_keep_alive=2 * int(IDLE_S),
                 timeout_graceful_shutdown=_ANSWER_GRACE_S,
             )
         )
