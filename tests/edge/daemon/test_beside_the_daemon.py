@@ -31,7 +31,7 @@ def test_it_waits_its_turn_behind_another_scan(gate, daemon, nirdp, monkeypatch)
     )
     with ThreadPoolExecutor() as pool:
         pool.submit(daemon.measure)
-        gate.reached.wait()
+        gate.wait()
         assert nirdp("measure", "--format", "json").records[0]["id"] == 2
 
 
@@ -42,13 +42,14 @@ def test_so_do_reference_and_check(daemon, nirdp):
     assert nirdp("check", "--scene", "copper").code == 3
 
 
-def test_what_cannot_go_through_it_says_so(daemon, nirdp, tmp_path):
+def test_what_cannot_go_through_it_says_so(daemon, nirdp, tmp_path, until):
     collected = nirdp("collect", "K-1", "--device", "sim", "--out", tmp_path / "scans.csv")
     assert collected.code == 1
     assert daemon.server.url in collected.err
     assert "--model" in nirdp("measure", "--model", bundled_model_path()).err
     daemon.unit.unplug()
-    daemon.becomes("absent")
+    # First it is reported as unplugged, then as not found.
+    until(lambda: "attached" in daemon.problems().get("instrument", {}).get("cause", ""))
     failed = nirdp("measure")
     assert failed.code == 1
     assert daemon.problems()["instrument"]["remedy"] in failed.err

@@ -5,6 +5,7 @@ import json
 import signal
 import socket
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
@@ -15,13 +16,9 @@ from nirdp.daemon.settings import MqttSettings
 class Broker:
     """With a subscriber whose session the broker keeps across its own restarts."""
 
-    def __init__(self, mosquitto, folder, until):
+    def __init__(self, mosquitto, folder, until, own_port, port):
         self.mosquitto, self.folder, self.until = mosquitto, folder, until
-        with (
-            socket.create_server(("127.0.0.1", 0)) as first,
-            socket.create_server(("127.0.0.1", 0)) as second,
-        ):
-            self.own_port, self.port = first.getsockname()[1], second.getsockname()[1]
+        self.own_port, self.port = own_port, port
         self.settings = (
             f'[daemon.mqtt]\nhost = "127.0.0.1"\nport = {self.port}\ntopic = "fleet/a"\n'
         )
@@ -73,11 +70,21 @@ class Broker:
             return probe.connect_ex(("127.0.0.1", self.own_port)) == 0
 
 
+@contextmanager
+def reserved_port():
+    """Bound but not listening: Mosquitto can take it, and a test beside this one cannot."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
 @pytest.fixture
 def broker(program, home, until):
-    broker = Broker(program("mosquitto"), home, until)
-    yield broker
-    broker.stop()
+    with reserved_port() as own_port, reserved_port() as port:
+        broker = Broker(program("mosquitto"), home, until, own_port, port)
+        yield broker
+        broker.stop()
 
 
 def test_readings_of_an_outage_follow_in_order_even_after_a_restart(broker, start, until):

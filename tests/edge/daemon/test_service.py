@@ -1,5 +1,6 @@
 """Under systemd: the unit file, notifications, signals and logs."""
 
+import queue
 import signal
 import socket
 import subprocess
@@ -10,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from nirdp.daemon import instrument, server
+from nirdp.daemon import instrument, server, systemd
 from nirdp.store.store import Store
 from nirdp_drivers.udev import UDEV_RULE
 
@@ -19,17 +20,23 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linu
 
 @pytest.fixture
 def manager(monkeypatch):
-    """Stands where systemd listens."""
-    name = uuid.uuid4().hex
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+    """What systemd would hear. It is read all the time, since the socket may hold only ten."""
+    name, heard = uuid.uuid4().hex, queue.SimpleQueue()
+
+    def listen():
+        while message := channel.recv(4096):
+            heard.put(message.decode())
+
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, ThreadPoolExecutor() as pool:
         channel.bind(f"\0{name}")
-        channel.settimeout(30)
         monkeypatch.setenv("NOTIFY_SOCKET", f"@{name}")
-        yield channel
+        pool.submit(listen)
+        yield heard
+        channel.shutdown(socket.SHUT_RD)
 
 
 def hears(manager, message):
-    while not manager.recv(4096).decode().startswith(message):
+    while not manager.get(timeout=60).startswith(message):
         pass
 
 
@@ -67,14 +74,16 @@ def test_the_watchdog_is_fed_without_a_unit_and_starved_by_a_hang(
     monkeypatch.setattr(instrument, "PATIENCE_S", 0)
     with ThreadPoolExecutor() as pool:
         pool.submit(daemon.post, "/v1/references/dark")
-        gate.reached.wait()
+        gate.wait()
         until(lambda: daemon.get("/healthz").status_code == 503 and "hung" in caplog.text)
-        manager.settimeout(0.3)
-        with pytest.raises(TimeoutError):  # once the queue of 512 at most is empty
-            [manager.recv(4096) for _ in range(513)]
+        systemd.notify("FROM NOW")
+        hears(manager, "FROM NOW")
+        turns = caplog.text.count("hung")
+        until(lambda: caplog.text.count("hung") > turns + 2)
+        systemd.notify("UNTIL NOW")
+        assert "WATCHDOG=1" not in iter(lambda: manager.get(timeout=60), "UNTIL NOW")
         monkeypatch.setattr(instrument, "PATIENCE_S", 60)
         gate.opened.set()
-    manager.settimeout(30)
     hears(manager, "WATCHDOG=1")
 
 
@@ -101,7 +110,7 @@ def test_a_scan_that_outlasts_the_grace_is_dropped_with_an_answer(gate, daemon, 
     monkeypatch.setattr(server, "SCAN_GRACE_S", 0.05)
     with ThreadPoolExecutor() as pool:
         answer = pool.submit(daemon.post, "/v1/measurements")
-        gate.reached.wait()
+        gate.wait()
         daemon.server.stop()
         assert (answer.result().status_code, answer.result().json()["kind"]) == (503, "stopping")
     assert daemon.store.readings.latest() is None
