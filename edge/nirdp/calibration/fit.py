@@ -7,7 +7,7 @@ import numpy as np
 
 from nirdp.arrays import Floats
 from nirdp.calibration.calibration import Calibration
-from nirdp.calibration.standards import check_likeness, gather_standards, unit_of
+from nirdp.calibration.standards import gather_standards, unit_of
 from nirdp.calibration.suspects import odd_scans, worst_label
 from nirdp.calibration.transfer import Standards, Transfer, transfer
 from nirdp.calibration.verdict import FEWEST_TO_TRUST, interval_of, judge
@@ -21,6 +21,8 @@ from nirdp.spectra.batch import Spectra, Suspect
 from nirdp.spectra.fitting import on_grid
 
 FEWEST_TO_FIT = 3
+# Of the library's standard deviation: a miss that is left out even if too few specimens remain.
+_GLARING = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,9 @@ class Attempt:
         """The calibration, unless it must not be used."""
         card = self.calibration.card
         if card.verdict != "good":
-            raise CalibrationError(card.notes[0], "No calibration was saved or changed.")
+            raise CalibrationError(
+                card.notes[0] + _naming(card.suspects), "No calibration was saved or changed."
+            )
         return self.calibration
 
 
@@ -101,6 +105,11 @@ def attempt_calibration(
     )
 
 
+def _naming(suspects: Sequence[Suspect]) -> str:
+    names = list(dict.fromkeys(each.sample_id for each in suspects))
+    return f" Suspect: {', '.join(names[:8])}{', ...' * (len(names) > 8)}." if names else ""
+
+
 def _fit_without_suspects(
     model: Model, standards: Standards, source: str
 ) -> tuple[Standards, Transfer, list[Suspect]]:
@@ -121,17 +130,18 @@ def _fit_without_suspects(
             f"Scan at least {FEWEST_TO_TRUST}; `nirdp select` proposes them.",
         )
 
-    check_likeness(model, standards, source)
     fitted = transfer(model, standards)
     for _ in range(min(max(2, len(standards.names) // 10), 5)):
         worst = worst_label(standards, fitted.held_out, model.card.validation[0].rmse)
-        if worst is None or len(standards.names) <= FEWEST_TO_TRUST:
+        if worst is None or len(standards.names) < FEWEST_TO_TRUST:
             break
         own = standards.specimens == worst
-        reason = (
-            f"labelled {standards.labels[worst]:.4g} but reads as {fitted.held_out[own].mean():.4g}"
-        )
-        suspects.append(Suspect(standards.names[worst], f"{reason}; left out"))
+        label, reading = standards.labels[worst], fitted.held_out[own].mean()
+        glaring = abs(reading - label) > _GLARING * model.library().labels.std()
+        if len(standards.names) == FEWEST_TO_TRUST and not glaring:
+            break
+        reason = f"labelled {label:.4g} but reads as {reading:.4g}; left out"
+        suspects.append(Suspect(standards.names[worst], reason))
         standards = standards.only(~own)
         fitted = transfer(model, standards)
     return standards, fitted, suspects

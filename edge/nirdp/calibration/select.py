@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nirdp.arrays import Floats
+from nirdp.calibration.standards import check_likeness
 from nirdp.calibration.suspects import odd_scans
 from nirdp.calibration.verdict import FEWEST_TO_TRUST
 from nirdp.errors import InputError
@@ -29,10 +30,11 @@ def select_from_library(model: Model, count: int | None = None) -> list[str]:
 
 
 def select_from_scans(
-    model: Model, batches: Sequence[Spectra], count: int | None = None
+    model: Model, batches: Sequence[Spectra] | Spectra, count: int | None = None
 ) -> list[str]:
     """Scanned specimens to send to the laboratory: 10% by default, the most useful first."""
-    table = on_grid(batches, model.grid_nm)
+    table = on_grid([batches] if isinstance(batches, Spectra) else batches, model.grid_nm)
+    check_likeness(model, table.values, table.source)
     total = len(set(table.sample_ids))
     table = table.take(~odd_scans(table.values, model.guard.screen))
     names, specimens = sorted(set(table.sample_ids)), group_index(table.sample_ids)

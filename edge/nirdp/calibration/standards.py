@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from nirdp.arrays import Floats
 from nirdp.calibration.transfer import Standards
 from nirdp.errors import CalibrationError
 from nirdp.metrics import group_index
 from nirdp.model.card import ModelCard
 from nirdp.model.diagnosis import diagnose, likeness
+from nirdp.model.guard import copies
 from nirdp.model.model import Model
 from nirdp.spectra.batch import INSTRUMENT, Spectra, Suspect
 from nirdp.spectra.fitting import shared_settings, specimen_labels
@@ -35,13 +37,16 @@ def gather_standards(
     """`table` holds the batches on the model's grid."""
     card, library = model.card, model.library()
     check_origin(card, table)
-    archive = {name: row for row, name in enumerate(library.sample_ids)}
+    check_likeness(model, table.values, table.source)
+    archive = _library_rows(library.sample_ids, table.sample_ids)
     # Archived specimens need no label, so a file of nothing else needs no such column.
-    labelled = [
-        batch
-        for batch in batches
-        if card.target in batch.columns or not any(name in archive for name in table.sample_ids)
-    ]
+    labelled = [batch for batch in batches if card.target in batch.columns]
+    if not labelled and not archive:
+        raise CalibrationError(
+            f"{table.source} has no column '{card.target}', and none of its sample ids, such as "
+            f"'{table.sample_ids[0]}', is in the model's library, as '{library.sample_ids[0]}' is.",
+            "Name archived specimens as `nirdp select` does, or add the laboratory's values.",
+        )
     given, suspects = specimen_labels(labelled, card.target)
 
     same_label = max(2 * card.validation[0].rmse, 0.05 * library.labels.std())
@@ -60,16 +65,30 @@ def gather_standards(
             suspects.append(Suspect(name, f"{reason}; taken to be another specimen"))
     specimens = group_index(table.sample_ids)
     everything = Standards(table.values, specimens, names, labels, twins)
-    return everything.only(~np.isnan(labels[specimens])), suspects
+    usable = everything.only(~np.isnan(labels[specimens]))
+    # A copy would vouch for its original in cross-validation.
+    copied, twice = copies([usable.names[each] for each in usable.specimens], usable.spectra)
+    suspects += [Suspect(each.sample_id, f"{each.reason}; left out") for each in twice]
+    return usable.only(~copied), suspects
 
 
-def check_likeness(model: Model, standards: Standards, source: str) -> None:
+def _library_rows(archived: Sequence[str], names: Sequence[str]) -> dict[str, int]:
+    """Where the library has each name, if need be in another letter case. No row is given twice."""
+    exact, folded = set(names), {name.casefold(): name for name in names}
+    rows = {name: row for row, name in enumerate(archived) if name in exact}
+    for row, name in enumerate(archived):
+        if name not in exact and name.casefold() in folded:
+            rows.setdefault(folded[name.casefold()], row)
+    return rows
+
+
+def check_likeness(model: Model, spectra: Floats, source: str) -> None:
     """Refuse spectra of another kind, which a fit would otherwise accept as the unit's normal."""
-    mean, usual = standards.spectra.mean(axis=0), model.guard.typical
-    if max(likeness(mean, usual, degree) for degree in (0, 2)) < _LEAST_LIKENESS:
+    median, usual = np.median(spectra, axis=0), model.guard.typical
+    if max(likeness(median, usual, degree) for degree in (0, 2)) < _LEAST_LIKENESS:
         raise CalibrationError(
             f"{source}: these spectra do not look like the model's.",
-            diagnose(mean, usual, model.grid_nm),
+            diagnose(median, usual, model.grid_nm),
         )
 
 

@@ -6,9 +6,11 @@ from nirdp.arrays import Floats, Mask
 from nirdp.calibration.transfer import Standards
 from nirdp.distributions import t_limit
 from nirdp.metrics import group_means
+from nirdp.model.diagnosis import likeness
 from nirdp.model.screen import Screen
 
 _ODD_SCAN = 6  # times the median scan's distance
+_LEAST_LIKENESS = 0.3  # to the median scan; the oddest sound ones reach 0.55
 _PRIOR_SPECIMENS = 3  # what the source's own error counts for
 _FALSE_ALARMS = 0.01  # per calibration, if errors were normal
 _LEAST_GROSS = 4  # standard deviations; real errors have heavier tails than that
@@ -16,13 +18,16 @@ _LEAST_GROSS = 4  # standard deviations; real errors have heavier tails than tha
 
 def odd_scans(spectra: Floats, screen: Screen) -> Mask:
     """Scans that differ from the others in ways that the source's spectra do not."""
-    apart = spectra - np.median(spectra, axis=0)
+    median = np.median(spectra, axis=0)
+    apart = spectra - median
     basis = np.linalg.qr(np.column_stack([screen.loadings, screen.trend]))[0]
     outside = np.linalg.norm(apart - apart @ basis @ basis.T, axis=1)
     inside = np.linalg.norm(apart @ screen.loadings / screen.scales, axis=1)
     distances = np.column_stack([outside, inside])
     limits = np.maximum(_ODD_SCAN * np.median(distances, axis=0), screen.limits)
-    odd: Mask = (distances > limits).any(axis=1)
+    # Among a few varied specimens, even a flat or upside-down scan can lie within those limits.
+    shapeless = np.array([likeness(scan, median) < _LEAST_LIKENESS for scan in spectra])
+    odd: Mask = (distances > limits).any(axis=1) | shapeless
     return odd
 
 

@@ -56,16 +56,21 @@ def judge(
 
     span = f"The specimens span only {target} {labels.min():.4g} to {labels.max():.4g}"
     advice = "`nirdp select` proposes specimens that span more."
+    if labels.max() < model.card.low or labels.min() > model.card.high:
+        known = f"outside the model's {model.card.low:.4g} to {model.card.high:.4g}"
+        return "too_narrow", [f"{span}, {known}. Check the column and its unit."]
     if (standards.twins < 0).any() and _hand_picked(labels, model.library().labels):
         return "too_narrow", [f"{span}, which says too little about the rest. {advice}"]
 
     # A few archived specimens can look this bad by chance, and their labels are not in doubt.
     lenient = len(labels) < _ENOUGH_TO_TELL and (standards.twins >= 0).all()
     if error > _GUESS * labels.std() and error > (1 if lenient else 0.5) * spread:
+        misses = group_means(np.square(after - reference), standards.specimens)
+        worst = " and ".join(standards.names[each] for each in np.argsort(-misses)[:2])
         return "no_gain", [
             f"No gain: the cross-validated RMSE of {error:.3g} is no better than guessing. "
             f"Check that the names and {target} values belong to these spectra, "
-            "and that the specimens span the range."
+            f"starting with {worst}, and that the specimens span the range."
         ]
 
     notes = []

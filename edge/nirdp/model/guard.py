@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from nirdp.archive import Arrays, as_arrays, from_arrays
 from nirdp.arrays import Floats, Mask
 from nirdp.model.screen import Screen
+from nirdp.spectra.batch import Suspect
 
 COVERAGE = 0.9
 
@@ -61,6 +62,18 @@ def fingerprints(sample_ids: Sequence[str], spectra: Floats) -> NDArray[np.uint6
     texts = [name.casefold().encode() for name in sample_ids] + [row.tobytes() for row in rounded]
     digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in texts)
     return np.frombuffer(digests, "<u8").reshape(2, -1)
+
+
+def copies(sample_ids: Sequence[str], spectra: Floats) -> tuple[Mask, list[Suspect]]:
+    """The rows whose very spectrum an earlier row has under another name, and their specimens."""
+    owners: dict[int, str] = {}
+    prints = fingerprints(sample_ids, spectra)[1].tolist()
+    pairs = [
+        (name, owners.setdefault(each, name)) for name, each in zip(sample_ids, prints, strict=True)
+    ]
+    copied = {name: owner for name, owner in pairs if name != owner}
+    suspects = [Suspect(name, f"has the same spectrum as {copied[name]}") for name in copied]
+    return np.array([name != owner for name, owner in pairs], bool), suspects
 
 
 def widening(screen: Screen, distances: Floats) -> Floats:

@@ -14,7 +14,7 @@ from nirdp.arrays import Floats, Mask
 from nirdp.distributions import f_tail, t_tails
 from nirdp.errors import InputError
 from nirdp.metrics import mape, rmse
-from nirdp.model.guard import COVERAGE
+from nirdp.model.guard import COVERAGE, copies
 from nirdp.model.predictor import Predictor
 from nirdp.model.result import Result
 from nirdp.spectra.batch import PAPER_TYPE, Spectra, Suspect
@@ -93,10 +93,10 @@ def run_trial(
     batches = [batches] if isinstance(batches, Spectra) else batches
     model, calibration = predictor.model, predictor.calibration
     target = model.card.target
+    table = on_grid(batches, model.grid_nm)
     labels, suspects = specimen_labels(batches, target)
     if not labels:
         raise InputError(f"{batches[0].source} has no value for '{target}'.", "Fill in the column.")
-    table = on_grid(batches, model.grid_nm)
     names = np.array(table.sample_ids)
     suspects += [
         Suspect(name, f"has no {target}") for name in sorted({*table.sample_ids} - {*labels})
@@ -105,10 +105,12 @@ def run_trial(
     if calibration:
         seen |= calibration.guard.has_seen(table.sample_ids, table.values)
     used = sorted(set(names[seen].tolist()))
+    copied, twice = copies(table.sample_ids, table.values)
+    suspects += [Suspect(each.sample_id, f"{each.reason}; left out") for each in twice]
 
     results = [result for batch in batches for result in predictor.predict(batch)]
     reference = np.array([labels.get(name, np.nan) for name in table.sample_ids])
-    fair = ~np.isin(names, used) & ~np.isnan(reference)
+    fair = ~np.isin(names, used) & ~np.isnan(reference) & ~copied
     status = np.array([result.status for result in results])
     scored = fair & (status != "refused")
     claim = _claim(predictor)
@@ -209,7 +211,7 @@ def _failures(
             failures.append(f"RMSEP is significantly above the {claim[0]:.3g} found when fitting.")
     elif found.mape is None:
         failures.append("MAPE is undefined, since a reference value is zero.")
-    elif found.mape > mape_limit:
+    elif not found.mape <= mape_limit:
         failures.append(f"MAPE is {found.mape:.1f}%, above the limit of {mape_limit:g}%.")
     if found.coverage is not None and found.coverage < COVERAGE - 0.1:
         deviations = (COVERAGE - found.coverage) / math.sqrt(COVERAGE * (1 - COVERAGE) / count)

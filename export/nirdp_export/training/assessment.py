@@ -8,7 +8,7 @@ from nirdp.arrays import Floats, Mask
 from nirdp.distributions import t_limit
 from nirdp.metrics import group_index, group_means, mape, rmse, robust_spread
 from nirdp.model.card import Errors
-from nirdp.model.guard import COVERAGE, Guard, fingerprints, widening
+from nirdp.model.guard import COVERAGE, Guard, copies, fingerprints, widening
 from nirdp.model.screen import Screen, fit_screen
 from nirdp.spectra.batch import INSTRUMENT, PAPER_TYPE, Suspect
 from nirdp_export.training.dataset import Dataset
@@ -71,11 +71,7 @@ def _audit(data: Dataset, estimates: Floats, held: Mask, excess: Floats) -> list
             )
         found.append(Suspect(table.sample_ids[row], reason))
 
-    owners: dict[int, str] = {}
-    prints = fingerprints(table.sample_ids, table.values)[1].tolist()
-    for name, fingerprint in zip(table.sample_ids, prints, strict=True):
-        if owners.setdefault(fingerprint, name) != name:
-            found.append(Suspect(name, f"has the same spectrum as {owners[fingerprint]}"))
+    found += copies(table.sample_ids, table.values)[1]
 
     reasons: dict[str, dict[str, None]] = {}
     for each in found:

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from nirdp import NirdpError, Predictor, calibrate, select_from_library, select_from_scans
 from nirdp.calibration.fit import attempt_calibration
 from nirdp.calibration.instrument_map import fit_instrument_map
+from nirdp.calibration.suspects import odd_scans
 from nirdp.metrics import rmse
+from nirdp.spectra.fitting import on_grid
 from nirdp.spectra.reading import joined
 
 
@@ -81,16 +83,52 @@ def test_a_name_shared_by_chance_does_not_pair(model, new, error_of):
     assert "another specimen" in calibration.card.suspects[0].reason
 
 
-@pytest.mark.parametrize(("rows", "words"), [(6, "too few"), (12, "too few")])
-def test_too_few_specimens(model, archived, rows, words):
-    with pytest.raises(NirdpError, match=words):
+def test_an_archived_name_pairs_in_any_letter_case(model, archived):
+    names = [name.swapcase() for name in archived.sample_ids]
+    bare = replace(
+        archived, sample_ids=names, columns={"instrument": archived.column("instrument")}
+    )
+    assert calibrate(model, bare).card.archived == 30
+
+
+@pytest.mark.parametrize("rows", [6, 12])
+def test_too_few_specimens(model, archived, rows):
+    with pytest.raises(NirdpError, match="too few"):
         calibrate(model, archived.take(np.arange(rows)))
+
+
+def test_a_wrong_label_does_not_make_up_the_number(model, new):
+    five = new.take(np.arange(15))
+    labels = five.labels("dp")
+    labels[:3] *= 10
+    with pytest.raises(NirdpError, match=f"too few.*Suspect: {five.sample_ids[0]}"):
+        calibrate(model, with_labels(five, labels))
+
+
+def test_a_copied_scan_does_not_make_up_the_number(model, new):
+    twice = replace(new.take([0, 3, 6, 0, 3, 6]), sample_ids=list("abcdef"))
+    card = attempt_calibration(model, twice).calibration.card
+    assert (card.verdict, card.specimens) == ("too_few", list("abc"))
+    assert card.suspects[0].reason == "has the same spectrum as a; left out"
+
+
+def test_labels_in_another_unit_are_called_so(model, new):
+    with pytest.raises(NirdpError, match="Check the column and its unit"):
+        calibrate(model, with_labels(new, new.labels("dp") / 100))
+
+
+def test_a_shapeless_scan_is_odd_however_wide_the_limits(model, archived):
+    values = on_grid([archived], model.grid_nm).values[:6]
+    values[1], values[2] = 0, 10 ** -values[2]
+    lax = replace(model.guard.screen, limits=np.full(2, np.inf))
+    assert np.flatnonzero(odd_scans(values, lax)).tolist() == [1, 2]
 
 
 def test_shuffled_labels_give_no_calibration(model, new, unseen):
     shuffled = np.random.default_rng(0).permutation(new.labels("dp")[::3]).repeat(3)
     rejected = attempt_calibration(model, with_labels(new, shuffled)).calibration
     assert rejected.card.verdict == "no_gain"
+    assert sum(name in rejected.card.notes[0] for name in rejected.card.specimens) >= 2
     results = Predictor(model, rejected).predict(unseen("SIM-0004"))
     assert {each.status for each in results} == {"refused"}
 
@@ -99,6 +137,8 @@ def test_shuffled_labels_give_no_calibration(model, new, unseen):
 def test_spectra_of_another_kind_give_no_calibration(model, archived, spoil):
     with pytest.raises(NirdpError, match="do not look like"):
         calibrate(model, replace(archived, values=spoil(archived.values)))
+    with pytest.raises(NirdpError, match="do not look like"):
+        select_from_scans(model, replace(archived, values=spoil(archived.values)))
 
 
 def test_a_simulated_model_is_never_calibrated_for_a_real_unit(model, archived):

@@ -47,6 +47,12 @@ def test_fitted_specimens_are_left_out_even_if_renamed(model, calibration, archi
     assert not found.passed
 
 
+def test_copies_under_other_names_count_once(model, unseen):
+    four = unseen("SIM-0001").take([0, 3, 6, 9] * 6)
+    found = validate(Predictor(model), replace(four, sample_ids=[f"n{row}" for row in range(24)]))
+    assert (found.passed, found.overall.specimens, len(found.suspects)) == (False, 4, 20)
+
+
 def test_an_uncalibrated_unit_fails_with_the_reason(model, unseen):
     found = validate(Predictor(model), unseen("SIM-0004"))
     assert (found.passed, found.overall, found.refused) == (False, None, 120)
