@@ -8,6 +8,7 @@ from nirdp.calibration.fit import Attempt, attempt_calibration
 from nirdp.cli import station_options as guided
 from nirdp.cli.cards import calibration_facts, show_calibration, suspect_lines
 from nirdp.cli.model_options import model_file, open_model
+from nirdp.cli.outputs import check_calibration_path, check_report_path
 from nirdp.cli.read_options import with_read_options
 from nirdp.cli.terminal import (
     NOT_OK,
@@ -65,6 +66,8 @@ def calibrate(
 
     Example: nirdp calibrate --device SIM-0004
     """
+    check_calibration_path(out)
+    check_report_path(report)
     model = model and model_file(model)
     if tables:
         if count is not None or specimen or skip or labels or fit or restart:

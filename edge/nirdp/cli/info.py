@@ -1,15 +1,15 @@
-import zipfile
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import typer
 
-from nirdp.calibration.calibration import Calibration, load_calibration
+from nirdp.archive import read_bytes
+from nirdp.calibration.calibration import Calibration, calibration_from_bytes
 from nirdp.cli.cards import show_calibration, show_model
 from nirdp.cli.model_options import model_file
 from nirdp.cli.terminal import Format, FormatOption, command_app, show, show_json
-from nirdp.model.model import load_model
+from nirdp.model.model import model_from_bytes
 
 app = command_app()
 
@@ -26,7 +26,11 @@ def info(
     Example: nirdp info model.onnx
     """
     path = model_file(file)
-    opened = load_calibration(path) if zipfile.is_zipfile(path) else load_model(path)
+    content = read_bytes(path, "model or calibration")
+    zipped = content.startswith(b"PK")
+    opened = (
+        calibration_from_bytes(content, str(path)) if zipped else model_from_bytes(content, path)
+    )
     if output is Format.JSON:
         show_json([{"sha256": opened.sha256, **msgspec.to_builtins(opened.card)}])
         return

@@ -6,6 +6,7 @@ import typer
 from nirdp.atomic import write_atomically
 from nirdp.cli.cards import Facts, percent, suspect_lines
 from nirdp.cli.model_options import CalibrationOption, ModelOption, open_predictor
+from nirdp.cli.outputs import check_report_path
 from nirdp.cli.read_options import with_read_options
 from nirdp.cli.terminal import (
     NOT_OK,
@@ -48,6 +49,7 @@ def validate(
 
     Example: nirdp validate untouched.csv --model model.onnx --calibration unit.cal
     """
+    check_report_path(report)
     predictor = open_predictor(model, calibration)
     trial = run_trial(predictor, read_spectra(tables, options), max_mape)
     found = trial.validation
@@ -65,7 +67,9 @@ def validate(
 
 def _facts(found: Statistics) -> Facts:
     def tested(value: float | None, chance: float | None) -> str:
-        return figure(value) + ("" if chance is None else f" (p {chance:.2f})")
+        if chance is None:
+            return figure(value)
+        return f"{figure(value)} (p {'<0.01' if chance < 0.01 else f'{chance:.2f}'})"
 
     return [
         ("Specimens", str(found.specimens)),

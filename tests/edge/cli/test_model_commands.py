@@ -50,15 +50,39 @@ def test_text_never_shows_a_refused_estimate(nirdp, table, unseen):
     assert f"{record['raw_estimate']:.0f}" not in shown.out
 
 
-def test_a_rejected_calibration_replaces_nothing(nirdp, table, archived, tmp_path, home):
+def test_a_rejected_calibration_replaces_nothing(
+    nirdp, table, archived, calibration, tmp_path, home
+):
     few, unit = table(archived.take(np.arange(12))), tmp_path / "unit.cal"
     assert nirdp("calibrate", few, *MODEL).code == 1
     assert not home.exists()
     assert nirdp("calibrate", few, *MODEL, "--out", unit).code == 3
     assert "too few" in nirdp("predict", few, *MODEL, "--calibration", unit).out
-    unit.write_text("an earlier one")
+    calibration.save(unit)
     assert nirdp("calibrate", few, *MODEL, "--out", unit).code == 1
-    assert unit.read_text() == "an earlier one"
+    assert unit.read_bytes() == calibration.to_bytes()
+
+
+def test_an_output_replaces_only_its_own_kind(nirdp, table, archived, tmp_path):
+    scans, model = table(archived), tmp_path / "model.onnx"
+    model.write_bytes(bundled_model_path().read_bytes())
+    for command, option in (
+        ("calibrate", "--out"),
+        ("calibrate", "--report"),
+        ("validate", "--report"),
+    ):
+        for precious in scans, model:
+            content = precious.read_bytes()
+            outcome = nirdp(command, scans, *MODEL, option, precious)
+            assert (outcome.code, precious.read_bytes()) == (1, content)
+            assert f"{option} would overwrite" in outcome.err
+    outputs = "--out", tmp_path / "unit.cal", "--report", tmp_path / "page.html"
+    assert [nirdp("calibrate", scans, *MODEL, *outputs).code for _ in range(2)] == [0, 0]
+
+
+def test_info_calls_a_cut_calibration_by_its_name(nirdp, calibration, tmp_path):
+    (tmp_path / "cut").write_bytes(calibration.to_bytes()[:3000])
+    assert "not a nirdp calibration" in nirdp("info", tmp_path / "cut").err
 
 
 @pytest.mark.parametrize(
