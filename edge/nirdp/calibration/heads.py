@@ -13,8 +13,9 @@ from nirdp.arrays import Floats, Indices, Mask
 from nirdp.metrics import group_means
 from nirdp.model.library import Library
 
-# How hard a head must ignore what differs between two units' scans of one specimen.
-_NUISANCE_WEIGHTS = (0.0, 0.3)
+# (weight of the source's prior, weight of what differs between two units' scans of a specimen).
+# A head that must ignore those differences is held in check by them, and needs less of the prior.
+_RESTRAINTS = ((1.0, 0.0), (0.15, 0.3))
 # (how far the weights may leave the source's posterior, log prior of heads that do so)
 _FREEDOMS = ((0.0, 0.0), (0.3, -1.5), (5.0, -2.7))
 _SLOPE_DEVIATION = 0.05
@@ -69,8 +70,8 @@ def fit_heads(library: Library, scans: Scans, block: slice, kept: Mask) -> Itera
     twin_features = library.features[twins, block]
     nuisance = source_count * unit.nuisance(twin_features)
     evidences: dict[float, float] = {}
-    for nuisance_weight in _NUISANCE_WEIGHTS if (scans.twins >= 0).sum() > 1 else (0,):
-        covariance = np.linalg.inv(gram + nuisance_weight * nuisance + identity)
+    for prior_weight, nuisance_weight in _RESTRAINTS:
+        covariance = np.linalg.inv(gram + nuisance_weight * nuisance + prior_weight * identity)
         weights = covariance @ cross
         variance = max(energy - cross @ weights, 1e-9 * energy) / (source_count - 1)
         left_over = (source_labels[twins] - twin_features @ weights) * unit.paired
