@@ -94,9 +94,6 @@ def study(
     write_outputs(results, out)
     _show(results)
     say(f"Wrote {out / REPORT_FILE}, {TRIALS_FILE} and {BEST_FILE}.")
-    say(
-        f"To train the best network, give `nirdp train` these tables and --config {out / BEST_FILE}"
-    )
 
 
 def _report_step(step: Step) -> None:

@@ -245,8 +245,9 @@ def _search(results: Results) -> Markup:
             Axis("RMSE on the source", log=True),
             Axis("RMSE on the new unit, fine-tuned", log=True),
             wide=True,
-            caption=f"{_PROTOCOLS[results.design.settings.protocol]} protocol. These errors chose "
-            "the best network, so the lowest of them is too hopeful. trials.csv lists every trial.",
+            caption=f"{_PROTOCOLS[results.design.settings.protocol]} protocol. These errors only "
+            "rank the trials: they come from less training data and other test specimens than "
+            "the rest of this page. trials.csv lists every trial.",
         ),
         page.table(["The best trials", "Source", "New unit"], best, bold_rows=[0]),
         page.bullets(f"Skipped: {note}" for each in results.trials for note in each.notes),
