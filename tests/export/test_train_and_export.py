@@ -133,6 +133,9 @@ def test_the_paper_s_road_by_command(nirdp, table, source, archived, tmp_path):
     few = table(coarse(archived).take(np.arange(0, 90, 6)), "new")
     assert nirdp("finetune", first, few, "--out", second).code == 0
 
+    upside_down = table(replace(coarse(archived), values=10 ** -coarse(archived).values), "wrong")
+    assert "do not look like" in nirdp("finetune", first, upside_down, "--out", second).err
+
     before, after = (load_run(each).estimator.networks[0].state_dict() for each in (first, second))
     for name in before:
         assert torch.equal(before[name], after[name]) == name.startswith("stages.0.")
@@ -145,6 +148,8 @@ def test_the_paper_s_road_by_command(nirdp, table, source, archived, tmp_path):
     [
         (lambda s: s.take(np.arange(20)), [], "too few specimens"),
         (lambda s: s, ["--target", "viscosity"], "no column 'viscosity'"),
+        (lambda s: replace(s, values=s.values * (1 + 1e9 * np.eye(len(s), 1))), [], "huge"),
+        (lambda s: s, ["--report", "spectra.csv"], "would overwrite"),
         (lambda s: s, ["--exclude", "nobody"], "'nobody'"),
         (lambda s: s, ["--range", 3000, 4000], "only 0 wavelengths"),
         (lambda s: replace(s, columns={"dp": ["500"] * len(s)}), [], "the same dp"),
@@ -152,7 +157,10 @@ def test_the_paper_s_road_by_command(nirdp, table, source, archived, tmp_path):
         (lambda s: replace(s, columns={"dp": ["n/a"] * len(s)}), [], "not a number"),
     ],
 )
-def test_bad_training_input_is_one_error(nirdp, table, source, tmp_path, change, options, words):
+def test_bad_training_input_is_one_error(
+    nirdp, table, source, tmp_path, monkeypatch, change, options, words
+):
+    monkeypatch.chdir(tmp_path)
     outcome = nirdp("train", table(change(source)), *options, "--out", tmp_path / "run")
     assert outcome.code == 1
     assert words in outcome.err

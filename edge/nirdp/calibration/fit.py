@@ -131,8 +131,10 @@ def _fit_without_suspects(
         )
 
     fitted = transfer(model, standards)
+    # A very precise source says little about a new unit, and would make sound labels look wrong.
+    expected = max(model.card.validation[0].rmse, 0.3 * float(model.library().labels.std()))
     for _ in range(min(max(2, len(standards.names) // 10), 5)):
-        worst = worst_label(standards, fitted.held_out, model.card.validation[0].rmse)
+        worst = worst_label(standards, fitted.held_out, expected)
         if worst is None or len(standards.names) < FEWEST_TO_TRUST:
             break
         own = standards.specimens == worst

@@ -11,7 +11,7 @@ from nirdp.model.screen import Screen
 
 _ODD_SCAN = 6  # times the median scan's distance
 _LEAST_LIKENESS = 0.3  # to the median scan; the oddest sound ones reach 0.55
-_PRIOR_SPECIMENS = 3  # what the source's own error counts for
+_PRIOR_SPECIMENS = 3  # what the expected error counts for
 _FALSE_ALARMS = 0.01  # per calibration, if errors were normal
 _LEAST_GROSS = 4  # standard deviations; real errors have heavier tails than that
 
@@ -31,7 +31,7 @@ def odd_scans(spectra: Floats, screen: Screen) -> Mask:
     return odd
 
 
-def worst_label(standards: Standards, held_out: Floats, source_rmse: float) -> int | None:
+def worst_label(standards: Standards, held_out: Floats, expected_rmse: float) -> int | None:
     """The specimen whose label is too far from its held-out estimate to be right, if any."""
     misses = group_means(held_out, standards.specimens) - standards.labels
     misses -= np.median(misses)
@@ -39,6 +39,6 @@ def worst_label(standards: Standards, held_out: Floats, source_rmse: float) -> i
     # Two are set aside, so that one wrong label cannot hide another.
     rest = misses[order[: -2 if len(order) > 6 else -1]]
     dof = len(rest) - 1 + _PRIOR_SPECIMENS
-    spread = np.sqrt((len(rest) * rest.var() + _PRIOR_SPECIMENS * source_rmse**2) / dof)
+    spread = np.sqrt((len(rest) * rest.var() + _PRIOR_SPECIMENS * expected_rmse**2) / dof)
     limit = max(1.3 * t_limit(1 - _FALSE_ALARMS / len(misses), dof), _LEAST_GROSS)
     return int(order[-1]) if abs(misses[order[-1]]) > limit * spread else None

@@ -50,7 +50,7 @@ def show_model(card: ModelCard) -> None:
     _show_errors("By group", card.breakdown)
     _show_notes(suspect_lines(card.suspects))
     if card.suspects:
-        show("Suspects count in the errors above, unless left out. `train --exclude` drops one.")
+        show("A suspect label counts in the errors above. `train --exclude` drops a specimen.")
     if card.calibration:
         show("\nThe figures above are the source's. Built in is this calibration:")
         show_calibration(card.calibration)

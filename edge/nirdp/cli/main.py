@@ -6,12 +6,12 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from nirdp.errors import NirdpError
 
 EDGE, TRAINING = "nirdp.cli", "nirdp_export.cli"
-TRAINING_LIBRARIES = {"torch", "onnx", "onnxscript", "optuna"}
+TRAINING_LIBRARIES = {"torch", "onnx", "onnxscript", "optuna", "sqlalchemy"}
 
 # Help panel, then command: (package of its module, summary). Each module holds a Typer `app`.
 PANELS = {
@@ -75,6 +75,13 @@ class LazyGroup(TyperGroup):
             self.commands[name] = typer.main.get_command(module.app)
         return super().resolve_command(ctx, args)
 
+
+def _value_hint(self: TyperOption, ctx: Any, usual: Any = TyperOption.display_type_rich) -> Any:
+    return None if self.is_flag else usual(self, ctx)
+
+
+# Typer's help prints <bool> after a flag, as if it took a value, and has no setting for it.
+TyperOption.display_type_rich = _value_hint  # type: ignore[method-assign]
 
 app = typer.Typer(cls=LazyGroup, no_args_is_help=True, pretty_exceptions_enable=False)
 

@@ -101,7 +101,9 @@ def _page(trial: Trial, overall: Statistics, predictor: Predictor) -> str:
     from nirdp.report.fit_page import fit_page
 
     found, spectra = trial.validation, {"As scanned": trial.table.values}
+    origin = [("Table", trial.table.source), ("Model", predictor.model.sha256[:12])]
     if predictor.calibration:
+        origin.append(("Calibration", predictor.calibration.sha256[:12]))
         spectra["Mapped to the source"] = predictor.calibration.instrument_map.apply(
             trial.table.values
         )
@@ -109,7 +111,7 @@ def _page(trial: Trial, overall: Statistics, predictor: Predictor) -> str:
         title=f"Validation: {'pass' if found.passed else 'fail'}",
         target=found.target,
         simulated=found.simulated,
-        facts=_facts(overall),
+        facts=[*origin, *_facts(overall)],
         notes=_notes(found),
         sample_ids=trial.table.sample_ids,
         reference=trial.reference,

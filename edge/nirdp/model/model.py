@@ -21,7 +21,7 @@ INPUT = "absorbance"
 ESTIMATE, FEATURES, NETWORKS = "estimate", "features", "networks"
 MAPPED = "mapped"  # with a calibration built in: the spectrum as a source unit would see it
 GUARD_KEY = "nirdp.guard"
-_ROWS_AT_ONCE = 64  # keeps the layers' outputs in the processor's cache
+_ROWS_AT_ONCE = 32  # keeps the layers' outputs in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,6 +25,11 @@ class Suspect(msgspec.Struct, frozen=True):
     reason: str
 
 
+def _as_text(cells: Sequence[object]) -> list[str]:
+    """None and NaN become blanks."""
+    return ["" if cell is None or cell != cell else str(cell) for cell in cells]
+
+
 @dataclass(frozen=True, eq=False)
 class Spectra:
     """Rows with the same sample id are scans of one specimen.
@@ -45,6 +50,13 @@ class Spectra:
     source: str = "spectra"
 
     def __post_init__(self) -> None:
+        # Callers from Python may hand over lists, numbers and capitals.
+        vars(self).update(
+            wavelengths_nm=np.asarray(self.wavelengths_nm, float),
+            values=np.asarray(self.values),
+            sample_ids=_as_text(self.sample_ids),
+            columns={name.lower(): _as_text(cells) for name, cells in self.columns.items()},
+        )
         rows = len(self.sample_ids)
         if self.values.shape != (rows, len(self.wavelengths_nm)) or any(
             len(cells) != rows for cells in self.columns.values()

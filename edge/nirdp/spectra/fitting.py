@@ -12,6 +12,8 @@ from nirdp.spectra.batch import INSTRUMENT, INTEGRATION_MS, SCANS, Spectra, Susp
 from nirdp.spectra.reading import joined
 from nirdp.spectra.resample import covers, resample, uncovered
 
+_HUGE = 1e3
+
 
 def on_grid(batches: Sequence[Spectra], grid_nm: Floats) -> Spectra:
     """One table on the grid. A row that names no instrument takes its file's name."""
@@ -25,9 +27,10 @@ def on_grid(batches: Sequence[Spectra], grid_nm: Floats) -> Spectra:
                 "Export the full range, or train a model on a narrower one with --range.",
             )
         values = resample(batch.values, batch.wavelengths_nm, grid_nm)
-        for row in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist():
+        for row in np.flatnonzero(~(np.abs(values).max(axis=1, initial=0) < _HUGE)).tolist():
             raise InputError(
-                f"{batch.source}, specimen '{batch.sample_ids[row]}': a value is not a number.",
+                f"{batch.source}, specimen '{batch.sample_ids[row]}': "
+                "a value is no absorbance: huge, or not a number.",
                 "Scan it again, or remove the row.",
             )
         units = [unit or Path(batch.source).stem for unit in batch.column(INSTRUMENT)]

@@ -20,7 +20,7 @@ def expand(paths: Iterable[Path | str], leave_out: Iterable[Path | None] = ()) -
     """
     unwanted = [path for path in leave_out if path and os.path.exists(path)]  # noqa: PTH110
     files = []
-    for path in map(Path, paths):
+    for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
         if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it takes a name that is too long
             found = list(_within(path))
         elif re.search(r"[*?[]", str(path)) and not os.path.exists(path):  # noqa: PTH110

@@ -5,6 +5,7 @@ import numpy as np
 import torch
 import typer
 
+from nirdp.cli.outputs import check_report_path
 from nirdp.cli.read_options import with_read_options
 from nirdp.cli.terminal import Format, FormatOption, ReportOption, command_app, progress
 from nirdp.errors import InputError
@@ -46,6 +47,7 @@ def finetune(
     """
     if out.resolve() == source.resolve():
         raise InputError(f"--out would overwrite the source run {source}.", "Name another folder.")
+    check_report_path(report)
     run = load_run(source)
     batches = read_spectra([table], options)
     data = load_dataset(batches, run.card.target, np.array(run.card.wavelengths_nm))

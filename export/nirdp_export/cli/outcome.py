@@ -40,7 +40,7 @@ def _page(run: Run) -> str:
         target=card.target,
         simulated=card.simulated,
         facts=model_facts(card),
-        notes=suspect_lines(card.suspects),
+        notes=["Every estimate here is of a held-out specimen.", *suspect_lines(card.suspects)],
         sample_ids=data.table.sample_ids,
         reference=data.labels,
         estimates=run.held_out.estimates,

@@ -6,6 +6,7 @@ import msgspec
 import torch
 import typer
 
+from nirdp.cli.outputs import check_report_path
 from nirdp.cli.read_options import with_read_options
 from nirdp.cli.terminal import Format, FormatOption, ReportOption, command_app, progress
 from nirdp.errors import InputError
@@ -70,6 +71,7 @@ def train(
     """
     if family and config:
         raise typer.BadParameter("Give it or --config, not both.", param_hint="--family")
+    check_report_path(report)
     settings = _read_config(config) if config else Config()
     if family:
         settings = Config(FAMILIES[family]())

@@ -18,6 +18,9 @@ _GROSS = 4  # robust standard deviations
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
+    """`scored` are the held-out rows that the model would not refuse."""
+
+    scored: Mask
     guard: Guard
     suspects: list[Suspect]
     breakdown: list[Errors]
@@ -37,11 +40,12 @@ def assess(
     screen, distances = fit_screen(table.values, estimates, data.specimens, source)
     excess = (distances / screen.limits).max(axis=1)
     misses = (estimates - data.labels) / widening(screen, distances)
-    half_interval = _half_interval(data, misses, held)
+    scored = held & (excess <= 1) if (excess[held] <= 1).any() else held
+    half_interval = _half_interval(data, misses, scored)
     seen = np.unique(fingerprints(table.sample_ids, table.values))
     guard = Guard(screen, half_interval, seen, screen.centre)
     suspects = [*data.suspects, *_audit(data, estimates, held, excess)]
-    return Assessment(guard, suspects, _breakdown(data, estimates, held))
+    return Assessment(scored, guard, suspects, _breakdown(data, estimates, scored))
 
 
 def _half_interval(data: Dataset, misses: Floats, held: Mask) -> float:

@@ -89,7 +89,7 @@ def _batches(rows: int, schedule: Schedule) -> Iterator[torch.Tensor]:
         if schedule.steps:
             yield torch.randint(rows, (schedule.batch,))
         else:
-            yield from torch.randperm(rows).split(schedule.batch)
+            yield from torch.split(torch.randperm(rows), schedule.batch)
 
 
 def part_of(on_progress: Progress, start: float, end: float) -> Progress:
@@ -101,4 +101,4 @@ def part_of(on_progress: Progress, start: float, end: float) -> Progress:
 def in_batches(
     function: Callable[[torch.Tensor], torch.Tensor], inputs: torch.Tensor
 ) -> torch.Tensor:
-    return torch.cat([function(part) for part in inputs.split(256)])
+    return torch.cat([function(part) for part in torch.split(inputs, 256)])

@@ -8,7 +8,7 @@ import torch
 from msgspec.structs import replace
 
 from nirdp.arrays import Floats
-from nirdp.calibration.standards import check_origin
+from nirdp.calibration.standards import check_likeness, check_origin
 from nirdp.metrics import group_folds
 from nirdp.spectra.batch import INSTRUMENT
 from nirdp_export.networks.estimator import Estimator
@@ -39,6 +39,7 @@ def finetune(
     """
     data.require(FEWEST_SPECIMENS, "fine-tune")
     check_origin(run.card, data.table)
+    check_likeness(run.as_model(), data.table.values, data.table.source)
     torch.manual_seed(seed)
     held = group_folds(data.specimens, 3, seed) == 0
     trial = finetuned(run, data.take(~held), part_of(on_progress, 0, 0.4), freezing)
@@ -52,7 +53,9 @@ def finetune(
         instruments=sorted(set(data.table.column(INSTRUMENT))),
         simulated=run.card.simulated or any(data.table.simulated()),
         recipe=f"{run.card.recipe}, fine-tuned",
-        validation=[errors_of(name, data, each, held) for name, each in compared.items()],
+        validation=[
+            errors_of(name, data, each, assessment.scored) for name, each in compared.items()
+        ],
         breakdown=assessment.breakdown,
         suspects=assessment.suspects,
         weights_sha256=estimator.sha256(),

@@ -103,7 +103,9 @@ def train(
         seed=seed,
         specimens=data.specimen_count,
         spectra=len(folds),
-        validation=[errors_of(name, data, each, held) for name, each in compared.items()],
+        validation=[
+            errors_of(name, data, each, assessment.scored) for name, each in compared.items()
+        ],
         breakdown=assessment.breakdown,
         suspects=assessment.suspects,
         feature_blocks=estimator.blocks,

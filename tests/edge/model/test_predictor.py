@@ -131,6 +131,14 @@ def test_a_mean_does_not_hide_an_odd_spot(model, dps, status):
     assert (result.status, result.value) == (status, None)
 
 
+def test_plain_python_values_make_spectra(model, unseen):
+    scan = unseen("SIM-0001").take([0])
+    plain = Spectra(scan.wavelengths_nm.tolist(), scan.values.tolist(), [7], {"Instrument": [42]})
+    (result,) = Predictor(model).predict(plain)
+    assert (result.sample_id, result.status) == ("7", "refused")
+    assert "42" in result.reason
+
+
 def test_a_calibration_fits_one_model_only(model, calibration):
     with pytest.raises(NirdpError, match="another model"):
         Predictor(replace(model, content=b"other"), calibration)

@@ -16,7 +16,7 @@ from nirdp.tables.reading import Table, cell_place, fitted_cells
 from nirdp.tables.rows import Row, Sheet, clean, extent
 from nirdp.tables.source import require_decoded
 
-BATCH_VALUES = 2**18
+BATCH_VALUES = 2**17
 BATCH_ROWS = 2048
 
 
