@@ -10,7 +10,7 @@ from nirdp_export.networks.convolutional import Cnn, ResNet
 from nirdp_export.networks.mlp import Mlp
 from nirdp_export.networks.transformer import Transformer
 
-SEARCHED = (Mlp, Cnn, Transformer, ResNet)
+SEARCHED: tuple[type[NetworkConfig], ...] = (Mlp, Cnn, Transformer, ResNet)
 RANDOM_TRIALS = 24
 
 
