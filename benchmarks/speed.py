@@ -7,7 +7,6 @@ Needs the `bench` extra, and a Unix for the memory figures.
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -30,7 +29,7 @@ from onnxruntime.quantization import quantize_dynamic
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.pipeline import make_pipeline
 
-from nirdp import Predictor, load_model, read_spectra
+from nirdp import Predictor, load_model, read_spectra, validate
 from nirdp.cli.terminal import show_table
 from nirdp.model.card import MODEL
 from nirdp.runtime import BLANK_SEAL, CARD_KEY, SEAL_KEY, Graph, sealed
@@ -83,7 +82,6 @@ SS_PFCE().fit(table[:, 1:], table[:, 0], np.load("pls.npy"))
 class Cost:
     seconds: float
     megabytes: float
-    output: bytes
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
@@ -101,7 +99,7 @@ def cost(*command: object) -> Cost:
     code, seconds, kilobytes = done.stdout.split()
     if code not in ("0", "3"):
         sys.exit(done.stderr)
-    return Cost(float(seconds), int(kilobytes) / 1024, Path("out").read_bytes()[:100_000])
+    return Cost(float(seconds), int(kilobytes) / 1024)
 
 
 def race(work: str, rounds: int, ours: list, peers: dict[str, list]) -> list[list[str]]:
@@ -128,15 +126,14 @@ def repeated(source: str, target: str, rows: int) -> None:
 def training() -> list[list[str]]:
     cost(*NIRDP, "simulate", "--out", ".")
     runs = {
-        recipe: cost(
-            *NIRDP, "train", *SOURCES, "--recipe", recipe, "--out", recipe, "--format", "json"
-        )
+        recipe: cost(*NIRDP, "train", *SOURCES, "--recipe", recipe, "--out", recipe)
         for recipe in ("default", "paper")
     }
     cost(*NIRDP, "export", "default", "--out", "model.onnx")
+    unseen = simulated_spectra(SERIALS[0], [new_specimen(seed) for seed in range(1000, 1600)])
     cells = [
-        f"{run}, RMSE {json.loads(run.output)['validation'][0]['rmse']:.1f}"
-        for run in runs.values()
+        f"{run}, RMSE {validate(Predictor(load_run(recipe).as_model()), unseen).overall.rmsep:.1f}"
+        for recipe, run in runs.items()
     ]
     ratio = runs["paper"].seconds / runs["default"].seconds
     return [["train, 2,700 spectra", cells[0], "--recipe paper", cells[1], f"{ratio:.1f}x"]]

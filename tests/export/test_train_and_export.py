@@ -79,7 +79,7 @@ def test_the_file_is_plain_onnx_without_paths_or_spectra(run, exported):
     proto = onnx.load_from_string(exported.content)
     onnx.checker.check_model(proto)
     assert {node.domain for node in proto.graph.node} == {""}
-    assert sum(node.op_type == "Conv" for node in proto.graph.node) >= 5
+    assert sum(node.op_type == "Conv" for node in proto.graph.node) == 3 * 4
     for secret in (
         b"estimator.py",
         str(Path(__file__).parents[2]).encode(),

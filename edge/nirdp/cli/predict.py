@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -69,6 +70,7 @@ def _predicted(predictor: Predictor, batches: Iterator[Spectra]) -> Iterator[lis
 
     from concurrent.futures import ThreadPoolExecutor
 
+    sys.setswitchinterval(2e-4)  # a worker needs the lock briefly and often, between runs
     with ThreadPoolExecutor(_WORKERS) as pool:
         pending = []
         for batch in chain(first, batches):

@@ -31,10 +31,13 @@ def label_columns(table: Table, ids: int | None) -> dict[str, Sequence[str]]:
         if name in columns or (name_key(name) == "sampleid" and column != ids):
             raise repeated_column(table.source, title)
         if title and column != ids:
-            columns[name] = [
-                row[column] if name == INSTRUMENT else table.text(index, column)
-                for index, row in enumerate(table.rows)
-            ]
+            cells = [row[column] for row in table.rows]
+            if name != INSTRUMENT:
+                # Most columns repeat a few values, so each is respelled once, at its first row.
+                firsts = {cell: index for index, cell in reversed(list(enumerate(cells)))}
+                spelled = {cell: table.text(firsts[cell], column) for cell in dict.fromkeys(cells)}
+                cells = [spelled[cell] for cell in cells]
+            columns[name] = cells
     return columns
 
 
