@@ -95,7 +95,10 @@ def recognise(source: str, rows: list[list[str]]) -> InRows | InColumns | None:
     width = usual_extent(rows)
     if width < 2:
         return None
-    across, down = _header_of_bands(rows, width), _column_of_bands(rows, width)
+    across = _header_of_bands(rows, width)
+    if across and _is_plain(rows, across):  # spares the search of every cell for an axis's title
+        return across
+    down = _column_of_bands(rows, width)
     if across is None or down is None:
         return across or down
     if across.header > down.start or (across.header == down.start and down.header is not None):
@@ -113,6 +116,18 @@ def recognise(source: str, rows: list[list[str]]) -> InRows | InColumns | None:
     raise InputError(
         f"{source}: both the first row and the first column could be the wavelengths.",
         "Title the first column 'sample_id' or 'wavelength_nm', whichever it holds.",
+    )
+
+
+def _is_plain(rows: list[list[str]], across: InRows) -> bool:
+    """Whether the first row is the id's title and an axis, with a name, not a number, below."""
+    titles = [title for column, title in enumerate(rows[0]) if column not in across.bands]
+    return (
+        across.header == 0
+        and id_column(rows[0][:1]) == 0
+        and _is_axis(list(across.bands.values()))
+        and not any(map(is_axis_name, titles))
+        and not any(_leading_numbers([row], 0) or is_axis_name(row[0]) for row in rows[1:] if row)
     )
 
 
