@@ -6,8 +6,8 @@ other error in the report is measured on them alone.
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -65,6 +65,11 @@ class Design:
     @property
     def simulated(self) -> bool:
         return any(self.source.table.simulated() + self.new.table.simulated())
+
+    @property
+    def shared(self) -> int:
+        """How many of the new unit's specimens a source instrument scanned too."""
+        return len(set(self.source.table.sample_ids) & set(self.new.table.sample_ids))
 
     @property
     def labelled(self) -> int:
@@ -171,7 +176,8 @@ def design_study(
     range_nm: tuple[float, float] | None = None,
     exclude: Sequence[str] = (),
 ) -> Design:
-    batches = [*sources, *new_unit]
+    batches = list(_spelled_alike([*sources, *new_unit]))
+    sources, new_unit = batches[: len(sources)], batches[len(sources) :]
     grid_nm = choose_grid(batches, range_nm)
     source, new = (load_dataset(each, target, grid_nm) for each in (sources, new_unit))
     # A specimen to leave out need be on one side only.
@@ -197,6 +203,22 @@ def design_study(
         rows = [data.table.sample_ids, data.table.column(INSTRUMENT), data.labels.tolist()]
         digest.update(msgspec.json.encode(rows))
     return Design(source, new, settings, digest.hexdigest())
+
+
+def _spelled_alike(batches: Sequence[Spectra]) -> Iterator[Spectra]:
+    """An id in another letter case is the same specimen, unless one table has both spellings.
+
+    Taken for two, a test specimen would be trained on, and `calibrate` would still pair them.
+    """
+    first: dict[str, str] = {}
+    known: set[str] = set()
+    for batch in batches:
+        own, names = set(batch.sample_ids), []
+        for name in batch.sample_ids:
+            earlier = first.setdefault(name.casefold(), name)
+            names.append(name if name in known or earlier in own else earlier)
+        known.update(names)
+        yield replace(batch, sample_ids=names)
 
 
 def _among(data: Dataset, names: Sequence[str]) -> Mask:

@@ -121,12 +121,11 @@ def _matrix(design: Design, unit: str) -> Found:
 def _budget(design: Design, repeat: int) -> Found:
     source = design.final_split(Protocol.STRICT, repeat).source_train
     model = train(source, seed=design.seed_for(1, repeat)).as_model()
-    paired = not set(source.table.sample_ids).isdisjoint(design.new.table.sample_ids)
     for count in design.budgets:
         split = design.final_split(Protocol.STRICT, repeat, count)
         test, table = split.new_test, _labelled_table(split.new_train)
         tables = {tasks.CALIBRATED: table}
-        if paired:
+        if design.shared:
             # Under other names the specimens are not matched with their source spectra.
             tables[tasks.UNPAIRED] = replace(table, sample_ids=[f"\0{n}" for n in table.sample_ids])
         for method, scans in tables.items():

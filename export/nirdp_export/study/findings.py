@@ -86,7 +86,7 @@ def findings(results: Results) -> list[Finding]:
     return [
         each
         if results.learned(cnn if each.claim.startswith("Freezing") else winner)
-        else replace(each, verdict="no better than a guess")
+        else replace(each, verdict="networks too poor to tell")
         for each in found
     ]
 

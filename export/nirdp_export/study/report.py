@@ -79,7 +79,8 @@ def summary(results: Results) -> list[tuple[str, str]]:
         (
             "Data",
             f"{design.source.specimen_count} source specimens and {design.new.specimen_count} on "
-            f"the new unit; {len(design.source.labels) + len(design.new.labels):,} spectra of "
+            f"the new unit, {design.shared} of them on both; "
+            f"{len(design.source.labels) + len(design.new.labels):,} spectra of "
             f"{len(grid)} points, {grid[0]:.0f} to {grid[-1]:.0f} nm",
         ),
         (
@@ -107,6 +108,11 @@ def cautions(results: Results) -> list[str]:
 
 
 def _advice(results: Results) -> Iterator[str]:
+    if not results.design.shared:
+        yield (
+            "No sample id of the new unit is in the source tables. If they hold the same specimens "
+            "under other names, these errors are too low: name them alike and begin again."
+        )
     tuned = results.winner_score(Protocol.STRICT, tasks.FINETUNED)
     if not results.learned(tuned):
         yield "The best network is not clearly better than a guess. Do not use best.json."

@@ -40,6 +40,27 @@ def test_reported_specimens_are_unknown_to_the_search(scans, seed, count, first,
         assert not trained & names(split.source_test, split.new_test)
 
 
+def test_a_specimen_is_the_same_in_another_letter_case(scans):
+    def renamed(serial, change):
+        return replace(scans(serial), sample_ids=list(map(change, scans(serial).sample_ids)))
+
+    def studied(second, new):
+        sources = [renamed("SIM-0001", str.upper), renamed("SIM-0002", second)]
+        return design_study(sources, [renamed("SIM-0004", new)], "dp", Settings())
+
+    mixed = studied(str.lower, str.lower)
+    assert (mixed.shared, mixed.source.specimen_count) == (25, 25)
+    assert mixed.sha256 == studied(str.upper, str.upper).sha256
+
+
+def test_a_table_may_tell_specimens_apart_by_letter_case(scans):
+    ids = ["a", "A", *map(str, range(28))]
+    source = replace(scans("SIM-0001", 30), sample_ids=ids)
+    new = replace(scans("SIM-0004", 30), sample_ids=ids).take(np.arange(1, 30))
+    design = design_study([source], [new], "dp", Settings())
+    assert (names(design.source), names(design.new)) == (set(ids), set(ids[1:]))
+
+
 def test_the_protocols_train_on_the_papers_shares(design):
     strict, paper = (design.final_split(protocol, 0) for protocol in Protocol)
     for split in strict, paper:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,9 +10,10 @@ from scipy.stats import spearmanr
 
 from nirdp_export.networks.network import Freezing
 from nirdp_export.study import tasks
-from nirdp_export.study.design import Protocol
+from nirdp_export.study.design import Protocol, Settings, design_study
 from nirdp_export.study.findings import findings
 from nirdp_export.study.outputs import write_outputs
+from nirdp_export.study.report import cautions
 from nirdp_export.study.results import Results
 from nirdp_export.study.space import SEARCHED
 from nirdp_export.study.tasks import Outcome, Readings
@@ -64,9 +66,18 @@ def test_verdicts_follow_the_errors(design):
 def test_networks_that_learned_nothing_confirm_nothing(design, tmp_path):
     useless = AS_PUBLISHED | {"frozen": [300, 300, 300, 400], "strict": 300}
     results = made_up(design, **useless, related=False)
-    assert set(verdicts(results)) == {"no better than a guess"}
+    assert set(verdicts(results)) == {"networks too poor to tell"}
     write_outputs(results, tmp_path)
     assert "Do not use best.json" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_units_that_share_no_sample_id_are_pointed_out(design, scans):
+    new = scans("SIM-0004", 100)
+    new = replace(new, sample_ids=[f"new {name}" for name in new.sample_ids])
+    apart = design_study([scans("SIM-0001", 100)], [new], "dp", Settings())
+    for each in design, apart:
+        notes = cautions(made_up(each, **AS_PUBLISHED, related=False))
+        assert any("No sample id" in note for note in notes) == (each is apart)
 
 
 def test_the_best_trial_is_the_one_written(design, tmp_path):
