@@ -167,6 +167,11 @@ def test_bad_training_input_is_one_error(
     assert not (tmp_path / "run").exists()
 
 
+def test_an_id_in_another_letter_case_is_the_same_specimen(source):
+    lower = replace(source, sample_ids=[name.lower() for name in source.sample_ids])
+    assert load_dataset([source, lower], "dp").specimen_count == 90
+
+
 def test_the_grid_fits_inside_every_unit(source):
     other = coarse(simulated_spectra("SIM-0002", archive(6)))
     grid = choose_grid([source, other])

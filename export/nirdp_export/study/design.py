@@ -6,8 +6,8 @@ other error in the report is measured on them alone.
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
@@ -21,7 +21,7 @@ from nirdp.errors import InputError
 from nirdp.spectra.batch import INSTRUMENT, Spectra
 from nirdp.spectra.fitting import shared_settings
 from nirdp_export.networks.config import Recipe
-from nirdp_export.training.dataset import Dataset, choose_grid, load_dataset
+from nirdp_export.training.dataset import Dataset, choose_grid, load_dataset, spelled_alike
 
 FEWEST_SPECIMENS = 25
 _LABELLED_SHARE = 0.1
@@ -176,7 +176,7 @@ def design_study(
     range_nm: tuple[float, float] | None = None,
     exclude: Sequence[str] = (),
 ) -> Design:
-    batches = list(_spelled_alike([*sources, *new_unit]))
+    batches = list(spelled_alike([*sources, *new_unit]))
     sources, new_unit = batches[: len(sources)], batches[len(sources) :]
     grid_nm = choose_grid(batches, range_nm)
     source, new = (load_dataset(each, target, grid_nm) for each in (sources, new_unit))
@@ -203,22 +203,6 @@ def design_study(
         rows = [data.table.sample_ids, data.table.column(INSTRUMENT), data.labels.tolist()]
         digest.update(msgspec.json.encode(rows))
     return Design(source, new, settings, digest.hexdigest())
-
-
-def _spelled_alike(batches: Sequence[Spectra]) -> Iterator[Spectra]:
-    """An id in another letter case is the same specimen, unless one table has both spellings.
-
-    Taken for two, a test specimen would be trained on, and `calibrate` would still pair them.
-    """
-    first: dict[str, str] = {}
-    known: set[str] = set()
-    for batch in batches:
-        own, names = set(batch.sample_ids), []
-        for name in batch.sample_ids:
-            earlier = first.setdefault(name.casefold(), name)
-            names.append(name if name in known or earlier in own else earlier)
-        known.update(names)
-        yield replace(batch, sample_ids=names)
 
 
 def _among(data: Dataset, names: Sequence[str]) -> Mask:

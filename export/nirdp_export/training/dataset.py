@@ -1,7 +1,7 @@
 """Labelled tables as one set on one grid."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -65,13 +65,29 @@ class Dataset:
 
 def load_dataset(batches: Sequence[Spectra], target: str, grid_nm: Floats | None = None) -> Dataset:
     """Keep the specimens that have a label in any of their rows."""
-    target = target.lower()
+    target, batches = target.lower(), list(spelled_alike(batches))
     labels, suspects = specimen_labels(batches, target)
     table = on_grid(batches, choose_grid(batches) if grid_nm is None else grid_nm)
     unlabelled = sorted(set(table.sample_ids) - set(labels))
     suspects += [Suspect(name, f"has no {target}; left out") for name in unlabelled]
     table = table.take(np.array([name in labels for name in table.sample_ids], bool))
     return Dataset(table, target, np.array([labels[name] for name in table.sample_ids]), suspects)
+
+
+def spelled_alike(batches: Sequence[Spectra]) -> Iterator[Spectra]:
+    """An id in another letter case is the same specimen, unless one table has both spellings.
+
+    Taken for two, a test specimen would be trained on, and `calibrate` would still pair them.
+    """
+    first: dict[str, str] = {}
+    known: set[str] = set()
+    for batch in batches:
+        own, names = set(batch.sample_ids), []
+        for name in batch.sample_ids:
+            earlier = first.setdefault(name.casefold(), name)
+            names.append(name if name in known or earlier in own else earlier)
+        known.update(names)
+        yield replace(batch, sample_ids=names)
 
 
 def choose_grid(batches: Sequence[Spectra], range_nm: tuple[float, float] | None = None) -> Floats:
