@@ -3,7 +3,8 @@
 import io
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -104,8 +105,9 @@ class FileFormat(Generic[Card]):
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                     raise ModelError(f"{name} expands to more than 2 GB.", self._remedy)
+                # Read whole, so that each checksum is verified before anything is interpreted.
                 arrays = {
-                    member.removesuffix(".npy"): np.lib.format.read_array(archive.open(member))
+                    member.removesuffix(".npy"): np.load(io.BytesIO(archive.read(member)))
                     for member in archive.namelist()
                 }
             card = arrays.pop("card").tobytes()
@@ -123,6 +125,14 @@ class FileFormat(Generic[Card]):
 
     def read(self, path: Path) -> tuple[Card, Arrays]:
         return self.unpack(read_bytes(path, self.kind), str(path))
+
+    @contextmanager
+    def expecting_all_arrays(self, name: str) -> Iterator[None]:
+        """A zip's directory has no checksum, and damage there drops members without an error."""
+        try:
+            yield
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise self.unreadable(name) from error
 
     def unreadable(self, name: str) -> ModelError:
         return ModelError(f"{name} is damaged, or is not a nirdp {self.kind}.", self._remedy)

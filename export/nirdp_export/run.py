@@ -74,12 +74,13 @@ class Run:
 def load_run(folder: Path | str) -> Run:
     card, arrays = RUN.read(Path(folder) / RUN_FILE)
     estimator = Estimator(card.config, len(card.model.wavelengths_nm), card.networks)
-    estimator.load_state_dict(
-        {
-            name.removeprefix(_WEIGHTS): torch.tensor(array)
-            for name, array in arrays.items()
-            if name.startswith(_WEIGHTS)
-        }
-    )
-    library = from_arrays(Library, "library", arrays)
-    return Run(card.config, card.model, estimator.eval(), Guard.from_arrays(arrays), library)
+    with RUN.expecting_all_arrays(str(folder)):
+        estimator.load_state_dict(
+            {
+                name.removeprefix(_WEIGHTS): torch.tensor(array)
+                for name, array in arrays.items()
+                if name.startswith(_WEIGHTS)
+            }
+        )
+        library = from_arrays(Library, "library", arrays)
+        return Run(card.config, card.model, estimator.eval(), Guard.from_arrays(arrays), library)

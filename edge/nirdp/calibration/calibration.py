@@ -54,12 +54,13 @@ def load_calibration(path: Path | str) -> Calibration:
 
 def calibration_from_bytes(content: bytes, name: str) -> Calibration:
     card, arrays = CALIBRATION.unpack(content, name)
-    calibration = Calibration(
-        card,
-        from_arrays(InstrumentMap, "map", arrays),
-        from_arrays(Head, "head", arrays),
-        Guard.from_arrays(arrays),
-    )
+    with CALIBRATION.expecting_all_arrays(name):
+        calibration = Calibration(
+            card,
+            from_arrays(InstrumentMap, "map", arrays),
+            from_arrays(Head, "head", arrays),
+            Guard.from_arrays(arrays),
+        )
     # Stored readings name it by the hash of these very bytes, whichever release wrote them.
     vars(calibration)["_content"] = content
     return calibration

@@ -25,7 +25,7 @@ class Scale:
         self._warp = math.log10 if axis.log else float
         shown = [value for value in axis.span or values if axis.shows(value)] or [1.0]
         low, high = self._warp(min(shown)), self._warp(max(shown))
-        if math.isclose(low, high):
+        if math.isclose(low, high, rel_tol=1e-6, abs_tol=1e-6 * axis.log):
             margin = abs(low) / 10 or 1
         else:
             margin = 0 if axis.span else (high - low) / 25

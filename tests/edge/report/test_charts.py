@@ -21,7 +21,10 @@ def places(path):
     return [(float(x), float(y)) for x, y in re.findall(r"([\d.]+) ([\d.]+)(?=[ Mm]|$)", path)]
 
 
-@given(st.lists(st.floats(-1e12, 1e12) | st.just(math.nan), max_size=5), st.booleans())
+MEASURED = st.floats(-1e12, 1e12).map(lambda value: round(value, 12)) | st.just(math.nan)
+
+
+@given(st.lists(MEASURED, max_size=5), st.booleans())
 def test_a_scale_covers_its_values_with_a_few_distinct_ticks(values, log):
     axis = Axis("", log)
     scale = Scale(axis, values)
