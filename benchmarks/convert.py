@@ -3,7 +3,7 @@
     python benchmarks/convert.py [--files 1000] [--rows 20000]
 
 The last two lines time the reading layer alone on a large table, beside `pandas.read_csv`.
-Needs pandas.
+Needs the `bench` extra.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
 Each server is one process, loaded in turn by wrk on loopback. The peer runs the bare network on a
 spectrum that is already on its grid; nirdp also checks the spectrum and gives an interval.
-Needs Linux, wrk, the train extra and `pip install fastapi`.
+Needs Linux, wrk and the `bench` extra.
 """
 
 import argparse
