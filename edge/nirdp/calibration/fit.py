@@ -19,6 +19,7 @@ from nirdp.model.model import ESTIMATE, Model
 from nirdp.model.screen import fit_screen
 from nirdp.spectra.batch import Spectra, Suspect
 from nirdp.spectra.fitting import on_grid
+from nirdp.wording import first_few
 
 FEWEST_TO_FIT = 3
 # Of the library's standard deviation: a miss that is left out even if too few specimens remain.
@@ -107,7 +108,7 @@ def attempt_calibration(
 
 def _naming(suspects: Sequence[Suspect]) -> str:
     names = list(dict.fromkeys(each.sample_id for each in suspects))
-    return f" Suspect: {', '.join(names[:8])}{', ...' * (len(names) > 8)}." if names else ""
+    return f" Suspect: {first_few(names)}." if names else ""
 
 
 def _fit_without_suspects(

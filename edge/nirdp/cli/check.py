@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from nirdp.cli.prompts import open_guide, open_models
+from nirdp.cli.prompts import SceneOption, open_guide, open_models
 from nirdp.cli.readings import utc_text
 from nirdp.cli.remote import remote_guide
 from nirdp.cli.sketches import strip
@@ -42,7 +42,7 @@ def check(
     device: DeviceOption = None,
     model: SiteModelOption = None,
     prompt: PromptOption = None,
-    scene: Annotated[Scene, typer.Option(help="What a simulated unit is shown.")] = Scene.PAPER,
+    scene: SceneOption = Scene.PAPER,
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Read the control specimen against its chart. After a breach, readings are refused until a

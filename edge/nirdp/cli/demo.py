@@ -6,7 +6,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from nirdp.cli.readings import interval_text
 from nirdp.cli.terminal import SIMULATED_BANNER, command_app, figure, progress, show, show_table
 from nirdp.metrics import rmse
 from nirdp.station.guided import GuidedCalibration
@@ -17,6 +16,7 @@ from nirdp.station.settings import Settings
 from nirdp.station.station import Station
 from nirdp.store.records import Reading
 from nirdp.store.store import Store
+from nirdp.wording import interval_text
 from nirdp_drivers.connect import open_spectrometer
 from nirdp_drivers.emulator.bench import attach
 from nirdp_drivers.emulator.clock import FastClock

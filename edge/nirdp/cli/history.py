@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from nirdp.atomic import atomic_file
-from nirdp.cli.readings import interval_text, show_reading, show_readings, utc_text
+from nirdp.cli.readings import show_reading, show_readings, utc_text
 from nirdp.cli.sketches import strip
 from nirdp.cli.station_options import UnitOption
 from nirdp.cli.terminal import (
@@ -31,6 +31,7 @@ from nirdp.station.settings import load_settings
 from nirdp.store.readings import Filter
 from nirdp.store.records import Reading
 from nirdp.store.store import Store
+from nirdp.wording import interval_text
 from nirdp_drivers.base import serial_of
 
 app = command_app()

@@ -4,7 +4,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from nirdp.cli.prompts import open_guide, open_models
+from nirdp.cli.prompts import SceneOption, open_guide, open_models
 from nirdp.cli.readings import show_reading
 from nirdp.cli.remote import remote_guide
 from nirdp.cli.sketches import spectrum_plot
@@ -33,7 +33,7 @@ def measure(
     device: DeviceOption = None,
     model: SiteModelOption = None,
     prompt: PromptOption = None,
-    scene: Annotated[Scene, typer.Option(help="What a simulated unit is shown.")] = Scene.PAPER,
+    scene: SceneOption = Scene.PAPER,
     output: FormatOption = Format.TEXT,
 ) -> None:
     """Measure DP with the spectrometer, and store the reading.

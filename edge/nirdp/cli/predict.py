@@ -23,6 +23,7 @@ from nirdp.model.result import Result
 from nirdp.spectra.batch import Spectra
 from nirdp.spectra.options import ReadOptions
 from nirdp.spectra.reading import stream_spectra
+from nirdp.wording import interval_text
 
 app = command_app()
 _WORKERS = 2
@@ -82,7 +83,7 @@ def _predicted(predictor: Predictor, batches: Iterator[Spectra]) -> Iterator[lis
 
 def _lines(results: Sequence[Result]) -> Iterable[str]:
     for each in results:
-        interval = f"{figure(each.low)} to {figure(each.high)}" if each.status == "ok" else "-"
+        interval = interval_text(each.low, each.high)
         status = each.status + " (simulated)" * each.simulated
         remark = f"{status}: {each.reason}" if each.reason else status
         yield _line(each.sample_id.replace("\n", " "), figure(each.value), interval, remark)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -14,6 +14,7 @@ from nirdp.daemon.address import known_addresses
 from nirdp.errors import InputError, NirdpError
 from nirdp.station.measuring import Measurement
 from nirdp.station.models import Models
+from nirdp.station.rehearsal import Scene
 from nirdp.station.settings import load_settings
 from nirdp.station.station import NotReadyError, ScanError, Station
 from nirdp.store.database import StoreError
@@ -21,6 +22,9 @@ from nirdp.store.records import Kind
 from nirdp.store.store import Store
 from nirdp_drivers.connect import open_spectrometer
 from nirdp_drivers.errors import DriverError, InUseError
+
+# Not in station_options, which `history` loads without numpy.
+SceneOption = Annotated[Scene, typer.Option(help="What a simulated unit is shown.")]
 
 if TYPE_CHECKING:
     from nirdp.daemon.client import Client

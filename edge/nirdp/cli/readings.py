@@ -7,6 +7,7 @@ from nirdp.cli.terminal import SIMULATED_BANNER, figure, show, show_table
 from nirdp.station.limits import UNDECIDED
 from nirdp.station.settings import Settings
 from nirdp.store.records import Reading
+from nirdp.wording import interval_text
 
 _NO_VALUE = {"below_range": "BELOW RANGE", "above_range": "ABOVE RANGE", "refused": "REFUSED"}
 
@@ -17,10 +18,6 @@ def utc_text(time: datetime) -> str:
 
 def target_name(target: str) -> str:
     return "DP" if target == "dp" else target
-
-
-def interval_text(low: float | None, high: float | None) -> str:
-    return "-" if low is None else f"{figure(low)} to {figure(high)}"
 
 
 def show_reading(reading: Reading, settings: Settings, plot: str = "") -> None:

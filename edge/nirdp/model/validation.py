@@ -19,6 +19,7 @@ from nirdp.model.predictor import Predictor
 from nirdp.model.result import Result
 from nirdp.spectra.batch import PAPER_TYPE, Spectra, Suspect
 from nirdp.spectra.fitting import on_grid, specimen_labels
+from nirdp.wording import first_few
 
 FEWEST_SPECIMENS = 20
 DP_MAPE_LIMIT = 10.0
@@ -223,7 +224,7 @@ def _failures(
 def _warnings(found: Statistics | None, used: Sequence[str]) -> list[str]:
     warnings = []
     if used:
-        listed = ", ".join(used[:8]) + (", ..." if len(used) > 8 else "")
+        listed = first_few(used)
         warnings.append(f"Left out because they were used in fitting: {len(used)} ({listed}).")
     if found:
         tests = (
